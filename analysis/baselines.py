@@ -1,0 +1,99 @@
+"""Random and human scores, and results on the human scale."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from analysis import intervals, paper
+from analysis.cells import Cell, Levels
+from analysis.errors import InputError, listing
+from analysis.options import Options
+from analysis.readers.sheet import Sheet
+from analysis.samples import Sample, shared_seeds
+
+PAPER_SOURCE = f"{paper.CITATION}, Extended Data Table 2"
+AGGREGATES = {
+    "mean": intervals.mean_across_games,
+    "median": intervals.median_across_games,
+    "iqm": intervals.iqm_across_games,
+}
+
+
+class Baseline(NamedTuple):
+    random: float
+    human: float  # NaN if only the random score is known
+    source: str
+
+
+def find_baselines(cells: list[Cell], options: Options, notes: list[str]) -> dict[str, Baseline]:
+    """The user's file comes before the paper."""
+    given = _read_baselines(Path(options.baselines), options) if options.baselines else {}
+    found = {}
+    for cell in cells:
+        atari = paper.game_of(cell.settings)
+        random, human = (paper.printed(2, atari, column) for column in ("random", "human"))
+        if own := given.get(cell.game.lower()) or given.get(atari or ""):
+            found[cell.game] = own
+        elif random is not None and human is not None:
+            found[cell.game] = Baseline(random, human, PAPER_SOURCE)
+    games = list(dict.fromkeys(cell.game for cell in cells))
+    if given and all(baseline.source == PAPER_SOURCE for baseline in found.values()):
+        raise InputError(f"{options.baselines} names none of the games. They are {listing(games)}.")
+    if found and (lacking := [game for game in games if game not in found or np.isnan(found[game].human)]):
+        notes.append(
+            f"Not on the human scale, for lack of a human score: {listing(lacking)}. See --baselines."
+        )
+    return found
+
+
+def _read_baselines(path: Path, options: Options) -> dict[str, Baseline]:
+    names = ("game", "random", "human")
+    sheet = Sheet(path, names, options.decimal)
+    game, random, human = (sheet.require(name, "Baselines need game, random and human.") for name in names)
+    baselines: dict[str, Baseline] = {}
+    for row, (name, low, high) in enumerate(
+        zip(sheet.texts(game), sheet.numbers(random), sheet.numbers(human), strict=True)
+    ):
+        if np.isnan(low):
+            raise sheet.error(row, random, "is blank. Give the score of random play")
+        if high == low:
+            raise sheet.error(row, human, "equals the random score, which leaves no scale. Correct it")
+        baseline = Baseline(float(low), float(high), path.name)
+        if not np.allclose(baselines.setdefault(name.lower(), baseline)[:2], (low, high), equal_nan=True):
+            raise sheet.error(row, game, "is listed twice with different scores. Delete one")
+    return baselines
+
+
+def human_normalised(cell: Cell, baseline: Baseline) -> dict[str, Sample]:
+    """In percent: random play is 0 and the human 100."""
+    return {
+        measure: Sample(
+            sample.seeds, 100 * (sample.values - baseline.random) / (baseline.human - baseline.random)
+        )
+        for measure, sample in cell.samples.items()
+        if not np.isnan(baseline.human)
+    }
+
+
+def aggregate_rows(cells: list[Cell], baselines: dict[str, Baseline]) -> list[tuple[Levels, dict[str, Any]]]:
+    """The mean, median and IQM across games, for each combination of factors that has two games or more."""
+    by_levels: dict[tuple[Levels, str], list[Sample]] = defaultdict(list)
+    for cell in cells:
+        if cell.game in baselines:
+            for measure, sample in human_normalised(cell, baselines[cell.game]).items():
+                by_levels[cell.levels, measure].append(sample)
+    rows = []
+    for (levels, measure), samples in by_levels.items():
+        if len(samples) < 2:
+            continue
+        # Games with seeds of their own are independent, so any pairing of them is valid.
+        shared, fewest = shared_seeds(samples), min(len(sample.seeds) for sample in samples)
+        scores = np.array([sample.at(shared or sample.seeds[:fewest]) for sample in samples])
+        for name, aggregate in AGGREGATES.items():
+            main, other = aggregate(scores[:, 0]), aggregate(scores[:, 1])
+            low, high = np.minimum(main.low, other.low), np.maximum(main.high, other.high)
+            row = {"measure": measure, "aggregate": name, "games": len(samples), "n": scores.shape[2]}
+            rows.append((levels, row | {"estimate": main.value, "ci_low": low, "ci_high": high}))
+    return rows

@@ -1,0 +1,30 @@
+"""What both commands do with a failure: one short message and a non-zero exit."""
+
+import os
+import sys
+from collections.abc import Callable
+
+from analysis.errors import InputError
+
+
+def exit_status(work: Callable[[], None]) -> int:
+    try:
+        work()
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        print(f"error: {error.filename or 'writing failed'}: {error.strerror or error}.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def show(text: str) -> None:
+    """Prints at once. Neither an ASCII terminal nor a closed pipe (`| head`) may cost the user their files."""
+    encoding = sys.stdout.encoding or "utf-8"
+    try:
+        print(text.encode(encoding, "replace").decode(encoding), flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

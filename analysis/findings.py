@@ -1,0 +1,157 @@
+"""The results and the cautions, in plain sentences."""
+
+import math
+from collections import Counter, defaultdict
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.errors import count, listing
+from analysis.intervals import ALPHA
+from analysis.readers.merge import ACROSS_GAMES
+from analysis.render import decimals_for, number, p_text
+from analysis.tables import measure_name
+
+if TYPE_CHECKING:
+    from analysis.study import Study
+
+_MOST_SENTENCES = 12
+
+
+def overview(study: "Study") -> str:
+    sizes = sorted({len(cell.seeds) for cell in study.grid})
+    seeds = count(sizes[0], "seed") if len(sizes) == 1 else f"{sizes[0]} to {sizes[-1]} seeds"
+    games = study.games[0] if len(study.games) == 1 else count(len(study.games), "game")
+    factors = f"factors: {listing(study.factors, 12)}" if study.factors else "no setting varies"
+    return f"{count(len(study.runs), 'run')} on {games}, in {count(len(study.grid), 'cell')} of {seeds}; {factors}"
+
+
+def sentences(study: "Study", measure: str) -> list[str]:
+    effects = study.effects[study.effects["measure"] == measure]
+    name = measure_name(study.grid, measure) + " evaluations" * (measure == "best")
+    said = []
+    if effects.empty:
+        said.append("There is nothing to compare yet: each game has one cell. Vary a setting to get effects.")
+    elif effects["p"].isna().all():
+        said.append("With one seed in a cell there are no intervals, so any difference below may be chance.")
+    headlines = _headlines(effects)
+    said += [_effect_sentence(row, effects, name) for row in headlines.head(_MOST_SENTENCES).itertuples()]
+    if len(headlines) > _MOST_SENTENCES:
+        said.append(f"effects.csv has {len(headlines) - _MOST_SENTENCES} more such effects.")
+    if len(study.games) == 1:
+        top = max(
+            (c for c in study.grid if measure in c.samples), key=lambda cell: cell.samples[measure].mean
+        )
+        lead = (
+            f"The highest {name} is that of {study.label(top.levels)}:"
+            if len(study.grid) > 1
+            else f"The {name} is"
+        )
+        said.append(f"{lead} {_amount(*top.samples[measure].estimate()[:3])}.")
+    if not study.problems.empty:
+        statuses = Counter(study.problems["status"])
+        if spare := statuses.pop("finished", 0):
+            statuses["finished but without a complete grid"] = spare
+        said.append(f"Runs that went wrong: {listing(f'{n} {status}' for status, n in statuses.items())}.")
+    return said
+
+
+def _headlines(effects: pd.DataFrame) -> pd.DataFrame:
+    """Each factor once (across games if possible), then the interactions and simple effects that were shown."""
+    if (effects["game"] == ACROSS_GAMES).any():
+        effects = effects[effects["game"] == ACROSS_GAMES]
+    term = effects["effect"].astype(str).str.replace(r" \| .*", "", regex=True)
+    first = ~pd.DataFrame({"game": effects["game"], "term": term}).duplicated() & (
+        effects["kind"] != "interaction"
+    )
+    shown = effects["p_holm"] < ALPHA
+    told = term.isin(term[first & shown])
+    extra = effects[~first & shown & ~told]
+    return pd.concat([effects[first & shown], extra, effects[first & ~shown]])
+
+
+def _amount(value: float, low: float, high: float) -> str:
+    decimals = decimals_for([value, low, high])
+    interval = (
+        "" if math.isnan(low) else f" (95% interval {number(low, decimals)} to {number(high, decimals)})"
+    )
+    return number(value, decimals) + interval
+
+
+def _effect_sentence(row: Any, effects: pd.DataFrame, measure: str) -> str:
+    across = row.game == ACROSS_GAMES
+    where = f"Across {row.games} games" if across else f"On {row.game}"
+    given = f", with {row.given.replace('full recipe', 'the rest of the full recipe')}," if row.given else ""
+    term = row.effect.partition(" | ")[0]
+    amount = (
+        _amount(row.estimate, row.ci_low, row.ci_high) + " of the full agent's gain over random play" * across
+    )
+    if row.kind == "interaction":
+        scale = "on that scale" if across else "in raw score"
+        text = f"{where}{given or ','} {term.replace(':', ' and ')} interact: by {amount} {scale}"
+    else:
+        high, _, low = row.difference.partition(" − ")
+        factor = " & ".join(part.partition("[")[0] for part in term.split(" & "))
+        text = f"{where}{given or ','} {factor} {high} rather than {low} changes the {measure} by {'+' * (row.estimate > 0)}{amount}"
+    if math.isnan(row.p_holm):
+        return f"{text}."
+    if row.p_holm < ALPHA:
+        text += f". This holds after correction (Holm p {p_text(row.p_holm)})."
+    else:
+        text += f". That could be chance, given the number of tests (Holm p {p_text(row.p_holm)})."
+        if row.detectable > abs(row.estimate):
+            needs = (
+                "" if math.isnan(row.seeds_needed) else f"; one this size needs about {row.seeds_needed:,.0f}"
+            )
+            text += (
+                f" {row.n} seeds detect an effect of {_amount(row.detectable, math.nan, math.nan)}{needs}."
+            )
+    if across:
+        own = effects[
+            (effects["effect"] == row.effect)
+            & (effects["game"] != ACROSS_GAMES)
+            & (effects["p_holm"] < ALPHA)
+        ]
+        for word, games in (
+            ("Positive", own["game"][own["estimate"] > 0]),
+            ("Negative", own["game"][own["estimate"] < 0]),
+        ):
+            text += f" {word} beyond chance on {listing(games, 5)}." if len(games) else ""
+    return text
+
+
+def cautions(study: "Study") -> list[str]:
+    notes = []
+    games_lacking = defaultdict(list)
+    for game, design in study.designs.items():
+        if design.left_out:
+            games_lacking[listing(design.left_out, 6)].append(game)
+    for names, games in games_lacking.items():
+        where = "" if len(games) == len(study.games) else f" on {listing(games, 4)}"
+        notes.append(
+            f"Left out{where}, because cells are missing: {names}. Simple effects stand in where they can."
+        )
+    if len(study.factors) > 3:
+        full = zip(study.factors, study.designs[study.games[0]].full, strict=True)
+        notes.append(f"The full recipe is {', '.join(map('='.join, full))}. --reference changes it.")
+    if "steps" not in study.factors:
+        budgets = {g: [s for c in study.cells_of(g) if (s := c.spent("step")) > 0] for g in study.games}
+        if uneven := [game for game, steps in budgets.items() if steps and min(steps) < 0.98 * max(steps)]:
+            notes.append(
+                f"Cells trained for different numbers of steps on {listing(uneven)}: effects include that."
+            )
+    if alone := sum(len(cell.seeds) == 1 for cell in study.grid):
+        notes.append(
+            f"{count(alone, 'cell')} with one seed: no interval, and any choice of rate flatters the score."
+        )
+    if (study.effects["p"].notna() & study.effects["detectable"].isna()).any():
+        notes.append(
+            "Some contrasts are the same in every seed, so their intervals have no width. Do not trust that."
+        )
+    runs = [run for cell in study.grid for run in cell.all_runs]
+    if capped := sum(np.nansum(run.curves["capped"][1:]) > 0 for run in runs if "capped" in run.curves):
+        notes.append(
+            f"In {count(int(capped), 'run')}, some evaluation episodes were cut at the cap and scored as far as they got."
+        )
+    return notes

@@ -1,0 +1,78 @@
+"""One spelling for every setting and value, so that runs from different sources compare equal."""
+
+import json
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+# The paper's agent, which is also the default reference of each switch.
+SWITCHES = {"replay": "on", "target": "on", "q": "conv", "double": "off"}
+IDENTITY = ("env", "game", "seed", "lr")
+NONE = "none"  # the setting exists and is null
+UNSET = "unset"  # the run does not have the setting
+
+_RUNNING = {"out", "device", "threads", "checkpoint", "wandb", "study", "ablate_format"}
+_WORDS = {"on", "off", "true", "false", "yes", "no", "conv", "linear", "mlp", "prioritized", UNSET}
+_SWITCH_WORDS = {"true": "on", "yes": "on", "1": "on", "false": "off", "no": "off", "0": "off"}
+NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+
+
+@lru_cache(maxsize=4096)
+def key_name(name: str) -> str:
+    """`Replay/Capacity` is `replay.capacity`, and `replay.name` is the switch `replay`."""
+    return "_".join(name.lower().split()).replace("/", ".").removesuffix(".name")
+
+
+def is_running_key(key: str) -> bool:
+    return key.partition(".")[0] in _RUNNING or key.startswith("_")
+
+
+def value_text(key: str, value: object) -> str:
+    text = json.dumps(value, default=str) if isinstance(value, list | tuple) else str(value)
+    return _spell(key in ("replay", "target", "double"), text)
+
+
+@lru_cache(maxsize=65536)
+def _spell(is_on_off_switch: bool, text: str) -> str:
+    text = text.strip()
+    if text.lower() in ("", NONE, "null"):
+        return NONE
+    if text.lower() in _WORDS:
+        text = text.lower()
+    elif re.fullmatch(r"[+-]?\d{1,40}", text):
+        text = str(int(text))  # not through a float, which would merge 64-bit seeds
+    elif NUMBER.fullmatch(text) and abs(float(text)) < 1e15:
+        text = f"{float(text):.15g}"
+    elif text.startswith("["):
+        text = text.replace(", ", ",")
+    return _SWITCH_WORDS.get(text, text) if is_on_off_switch else text
+
+
+def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in config.items():
+        if isinstance(value, dict):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def settings_of(config: Mapping[str, Any]) -> dict[str, str]:
+    """A nested or flat config as flat text, without the keys that cannot change a result."""
+    named = ((key_name(key), value) for key, value in flatten(config).items())
+    spelled = ((key, value_text(key, value)) for key, value in named if not is_running_key(key))
+    return {key: text for key, text in spelled if text != UNSET and not (key in IDENTITY and text == NONE)}
+
+
+def as_number(text: str | None) -> float | None:
+    return float(text) if text is not None and NUMBER.fullmatch(text) else None
+
+
+def level_order(text: str) -> tuple[int, float, str]:
+    """The paper's agent first, then numbers by size, then words."""
+    number = as_number(text)
+    if number is not None:
+        return (1, number, text)
+    return (0 if text in ("on", "true", "yes", "conv", NONE) else 2, 0, text)
