@@ -1,0 +1,44 @@
+# What every environment shares. conf/env/ adds each one's own hyperparameters.
+defaults:
+  - _self_
+  - env: catch
+  - replay: "on" # quoted, or YAML reads a boolean
+  - target: "on"
+  - q: auto
+  - double: "off"
+  - wandb: "off"
+  - study: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+seed: 0
+gamma: 0.99
+batch_size: 32
+clip_rewards: true
+optimizer: rmsprop
+loss: huber
+loss_reduction: sum
+precision: fp32
+rmsprop: {decay: 0.95, eps_inside: 0.01, eps_outside: 0.0}
+adam: {beta1: 0.9, beta2: 0.999, eps: 1.0e-8}
+env: {action_repeat: 1, noop_max: 0, sticky: 0.0, life_terminal: false}
+replay: {window: null, alpha: 0.6, beta: 0.4}
+target: {gradient: false}
+epsilon: {start: 1.0, end: 0.1}
+eval: {epsilon: 0.05, held_out: 500}
+
+# How a run is carried out. None of these is part of its identity.
+out: runs
+report: null
+variants: [""] # in a study: a list of override lines, each swept in turn
+device: auto
+threads: auto
+cuda_graph: false
+checkpoint: {every_s: 300}
+wandb: {project: ablate, entity: null}
+
+hydra:
+  output_subdir: null
+  job: {name: ablate, chdir: false}
+  sweep:
+    dir: ${out}/.sweeps/${now:%Y-%m-%d_%H-%M-%S}

@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+export WANDB_ERROR_REPORTING := false
+
+.PHONY: study test test-cuda benchmark
+
+study: .venv/installed
+	$(BIN)/python -m ablate study=quick report=report
+
+test: .venv/installed-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+
+benchmark: .venv/installed-benchmark
+	$(BIN)/python benchmarks/speed.py
+
+test-cuda: .venv/installed-test .venv/installed-benchmark
+	$(BIN)/python -c "import torch; assert torch.cuda.is_available(), 'torch sees no GPU'"
+	$(BIN)/pytest tests/test_cuda.py
+	$(BIN)/python benchmarks/speed.py --cuda
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) .
+	touch $@
+
+.venv/installed-%: .venv/installed
+	$(INSTALL) '.[$*]'
+	touch $@

@@ -1,0 +1,85 @@
+"""python -m ablate"""
+
+import json
+import shlex
+import subprocess
+import sys
+
+from ablate.commands import Parser, run_command
+
+HELP = """\
+switches (each is independent of the others):
+  replay=on|off|prioritized   off learns once from the transitions since the last update
+  target=on|off               off bootstraps from the online weights
+  q=conv|linear|mlp           the default suits the environment
+  double=off|on               Double DQN
+
+what to play:
+  env=catch|lineworld|atari|minatar|gym     each brings its own hyperparameters
+  game=space_invaders                       for env=gym, any Gymnasium id
+  study=quick|table3|table4|minatar|leave_one_out|replay_ratio
+
+other settings (--cfg shows them all; every count is in agent steps):
+  seed  lr  steps  learn_start  update_every  epsilon.start  epsilon.end  epsilon.steps
+  batch_size  gamma  history  clip_rewards  optimizer  loss  precision
+  replay.capacity  replay.window  target.period  eval.every  eval.steps  eval.epsilon
+  out  device  threads  checkpoint.every_s  wandb=off|offline|online  hydra/launcher=local|slurm
+
+examples:
+  python -m ablate replay=off target=on                 one run on the built-in game, in seconds
+  python -m ablate env=atari game=breakout q=linear     the paper's protocol
+  python -m ablate -m replay=on,off 'seed=[0,1,2,3,4]'  commas make jobs; a list trains together
+  python -m ablate study=table3 hydra/launcher=slurm    a whole study on a cluster
+  python -m ablate.plan study=table3                    what it will cost
+  python -m ablate.status runs                          where it stands
+  python -m analysis runs                               tables with intervals
+
+Run the same command again and it finishes what is left."""
+
+
+def main() -> int:
+    parser = Parser("python -m ablate", "Train DQN with its components switched on or off.", HELP)
+    parser.add_overrides()
+    parser.add_argument(
+        "-c", "--cfg", nargs="?", const="job", choices=["job"], help="show the settings and stop"
+    )
+    arguments = parser.parse_intermixed_args()
+
+    # Imported late, so that --help is instant.
+    from ablate.sweep import read_sweep
+
+    sweep = read_sweep(arguments.overrides, arguments.config_dir)
+    if arguments.cfg:
+        from ablate.identity import flatten
+
+        for key, value in flatten(sweep.jobs[0][0].model_dump(mode="json", exclude_defaults=True)).items():
+            print(f"{key}: {value if isinstance(value, str) else json.dumps(value)}")
+        return 0
+
+    from ablate.launch import launch
+
+    results, out = launch(sweep), sweep.jobs[0][0].out
+    failures = sum(result.error is not None for result in results)
+    if stopped := next((result.signal for result in results if result.signal), None):
+        print("Stopped. Run the same command to go on from here.", file=sys.stderr)
+        return 128 + stopped
+    if failures:
+        if len(sweep.jobs) > 1:
+            print(
+                f"{failures} of {len(sweep.jobs)} jobs failed. The same command tries them again.",
+                file=sys.stderr,
+            )
+        return 1
+    if elsewhere := sum(result.elsewhere for result in results):
+        print(
+            f"Another process is training {elsewhere} of the runs: python -m ablate.status {shlex.quote(out)}"
+        )
+    elif sweep.report:
+        return subprocess.call([sys.executable, "-m", "analysis", out, "--out", sweep.report])
+    elif sum(map(len, sweep.jobs)) > 1:
+        print(f"For the tables: python -m analysis {shlex.quote(out)}")
+    return 0
+
+
+if __name__ == "__main__":
+    run_command(main)

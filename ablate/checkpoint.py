@@ -1,0 +1,122 @@
+"""Saving and resuming. Each member has its own files, under `checkpoint/` in its folder.
+
+A save adds one piece of the memory, with what is new since the last save, and then a state file that lists
+the pieces it needs. The previous save is kept, so a cohort that dies half-way through one has another in common.
+"""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ablate.archive import Damaged, read_archive, write_archive
+from ablate.config import Config
+from ablate.errors import UsageError
+from ablate.identity import run_folder, settings_hash
+from ablate.records import FORMAT
+
+if TYPE_CHECKING:
+    from ablate.cohort import Cohort
+
+
+def _folder(member: Config) -> Path:
+    return run_folder(member) / "checkpoint"
+
+
+def _key(member: Config) -> str:
+    return f"{settings_hash(member)}/{member.seed}"
+
+
+def _piece_name(span: Sequence[int]) -> str:
+    return f"memory-{span[0]}-{span[1]}.npz"
+
+
+def _header(path: Path) -> dict[str, Any]:
+    header = read_archive(path, "header")
+    if header["format"] > FORMAT:
+        raise UsageError(f"{path} was written by a newer ablate. Upgrade to resume it.")
+    return header
+
+
+def next_to_train(members: Sequence[Config]) -> tuple[list[Config], str | None]:
+    """The members that can go on together from the latest save, and that save's name if there is one.
+
+    Members come from different saves when a sweep has been split into other cohorts or given more seeds.
+    """
+    saves = {_key(member): {path.name for path in _folder(member).glob("state-*.npz")} for member in members}
+    for name in sorted(set().union(*saves.values()), reverse=True):
+        holders = [member for member in members if name in saves[_key(member)]]
+        header = _header(_folder(holders[0]) / name)
+        lacking = [saves[key] for key in header["cohort"] if key in saves and name not in saves[key]]
+        # If those that lack it have the save before, the cohort died in this one. Otherwise theirs were lost.
+        cut_short = any(header["previous"] in (own or {None}) for own in lacking)
+        if not cut_short:
+            return holders, name
+    return list(members), None
+
+
+def discard_damaged(damage: Damaged) -> str:
+    """Remove the saves that need the damaged file, and say what happens next."""
+    path = damage.path
+    for state in list(path.parent.glob("state-*.npz")):
+        try:
+            usable = state != path and path.name not in map(_piece_name, _header(state)["pieces"])
+        except Damaged:
+            usable = False
+        if not usable:
+            state.unlink()
+    origin = "the save before" if any(path.parent.glob("state-*.npz")) else "its start"
+    return f"{path} is damaged or missing. That run goes on from {origin}, and its results will be the same."
+
+
+def drop(member: Config) -> None:
+    shutil.rmtree(_folder(member), ignore_errors=True)
+
+
+class Checkpoints:
+    def __init__(self, cohort: "Cohort") -> None:
+        self._cohort = cohort
+        self._name: str | None = None
+        self._pieces: list[list[int]] = []
+
+    def save(self) -> None:
+        cohort, memory = self._cohort, self._cohort.agent.memory
+        # Names sort in the order of time: a step's evaluation comes before the rest of that step.
+        moment = f"evaluating-{cohort.evaluation.ticks:012}" if cohort.evaluation else "training"
+        name = f"state-{cohort.step:013}-{moment}.npz"
+        if name == self._name:
+            return
+        pieces = [piece for piece in self._pieces if piece[1] > memory.needed.start]
+        new = range(max(memory.needed.start, pieces[-1][1] - 1 if pieces else 0), memory.needed.stop)
+        if grown := not pieces or pieces[-1][1] < new.stop:
+            pieces.append([new.start, new.stop])
+        header = {
+            "format": FORMAT,
+            "cohort": [_key(member) for member in cohort.members],
+            "previous": self._name,
+            "pieces": pieces,
+        }
+        for index, member in enumerate(cohort.members):
+            _folder(member).mkdir(exist_ok=True)
+            if grown:
+                write_archive(_folder(member) / _piece_name(pieces[-1]), memory.dump(index, new))
+            write_archive(_folder(member) / name, {"header": header, "cohort": cohort.state(index)})
+        self._keep_only({name, self._name, *map(_piece_name, pieces + self._pieces)})
+        self._name, self._pieces = name, pieces
+
+    def _keep_only(self, names: set[str | None]) -> None:
+        for member in self._cohort.members:
+            for path in list(_folder(member).iterdir()):
+                if path.name not in names:
+                    path.unlink()
+
+    def resume(self, name: str) -> None:
+        for index, member in enumerate(self._cohort.members):
+            saved = read_archive(_folder(member) / name)
+            pieces = saved["header"]["pieces"]
+            for piece in pieces:
+                self._cohort.agent.memory.load(index, read_archive(_folder(member) / _piece_name(piece)))
+            self._cohort.restore(index, saved["cohort"])
+            # Members that were saved apart have other pieces: the next save then writes the memory whole.
+            self._pieces = pieces if index == 0 or pieces == self._pieces else []
+        self._name = name

@@ -1,0 +1,47 @@
+"""What the commands share: their arguments, and how they end."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from ablate.errors import cause, is_mendable
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, description: str, epilog: str | None = None) -> None:
+        super().__init__(
+            prog, None, description, epilog, formatter_class=argparse.RawDescriptionHelpFormatter
+        )
+
+    def add_overrides(self) -> None:
+        self.add_argument("overrides", nargs="*", metavar="key=value", help="settings, in Hydra's grammar")
+        self.add_argument(
+            "-m", "--multirun", action="store_true", help="optional: commas make a sweep anyway"
+        )
+        self.add_argument(
+            "-cd",
+            "--config-dir",
+            type=Path,
+            default=Path("conf"),
+            metavar="DIR",
+            help="your own options and studies (default: ./conf)",
+        )
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message}. See {self.prog} --help.\n")
+
+
+def run_command(main: Callable[[], int]) -> NoReturn:
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        print("\nInterrupted.", file=sys.stderr)
+        sys.exit(128 + signal.SIGINT)
+    except Exception as error:
+        if not is_mendable(error):
+            raise
+        print(f"error: {cause(error)}", file=sys.stderr)
+        sys.exit(2)

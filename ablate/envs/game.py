@@ -1,0 +1,61 @@
+"""What the rest of the package needs from a game."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+# frame, reward, life lost, terminated, truncated
+Step = tuple[np.ndarray, float, bool, bool, bool]
+
+
+@dataclass(frozen=True)
+class Spec:
+    shape: tuple[int, ...]  # of one frame: (channels, height, width) or (features,)
+    dtype: str
+    action_names: tuple[str, ...]
+    scale: float = 1.0  # from stored values to what the network sees
+    frames_per_step: int = 1
+    time_limit: int | None = None
+
+    @property
+    def actions(self) -> int:
+        return len(self.action_names)
+
+    @property
+    def is_image(self) -> bool:
+        return len(self.shape) == 3
+
+    @property
+    def frame_bytes(self) -> int:
+        return prod(self.shape) * np.dtype(self.dtype).itemsize
+
+    @property
+    def is_large(self) -> bool:
+        """Whether the work on a frame outweighs the calls that do it."""
+        return self.is_image and self.frame_bytes >= 2048
+
+    def stack_shape(self, history: int) -> tuple[int, ...]:
+        return (history * self.shape[0], *self.shape[1:])
+
+
+class Game(ABC):
+    """After a seeded reset, a game's course must depend only on that seed and the calls since."""
+
+    spec: Spec
+
+    @abstractmethod
+    def reset(self, seed: int | None) -> np.ndarray: ...
+
+    @abstractmethod
+    def step(self, action: int) -> Step: ...
+
+    def begin(self, action: int) -> None:  # noqa: B027
+        """Start on `step(action)` in the background, if the game can."""
+
+    def picture(self, frame: np.ndarray) -> np.ndarray:
+        """What to show a person: [height, width, 3] uint8."""
+        planes = frame.astype(np.float32).reshape(self.spec.shape if self.spec.is_image else (1, 1, -1))
+        grey = (planes * self.spec.scale).max(axis=0).clip(0, 1)
+        return np.repeat((grey * 255).astype(np.uint8)[..., None], 3, axis=2)

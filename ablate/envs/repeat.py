@@ -1,0 +1,28 @@
+"""Action repeat for the games that have none of their own."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ablate.envs.game import Game, Step
+
+
+class Repeat(Game):
+    def __init__(self, game: Game, times: int) -> None:
+        self._game, self._times = game, times
+        self.spec = replace(game.spec, frames_per_step=game.spec.frames_per_step * times)
+
+    def reset(self, seed: int | None) -> np.ndarray:
+        return self._game.reset(seed)
+
+    def step(self, action: int) -> Step:
+        total, life_lost = 0.0, False
+        for _ in range(self._times):
+            frame, reward, lost, terminated, truncated = self._game.step(action)
+            total, life_lost = total + reward, life_lost or lost
+            if terminated or truncated:
+                break
+        return frame, total, life_lost, terminated, truncated
+
+    def picture(self, frame: np.ndarray) -> np.ndarray:
+        return self._game.picture(frame)

@@ -1,0 +1,1 @@
+"""Q-functions with a run axis: every tensor starts with [runs, ...]."""

@@ -1,0 +1,69 @@
+"""From stored frames to the floats that a network's first layer reads. The only place that scales pixels."""
+
+import numpy as np
+import torch
+from numba import njit
+from torch import Tensor
+
+
+class Inputs:
+    """Reads each state's values in the given `order`, or as they are if there is none."""
+
+    def __init__(self, scale: float, order: np.ndarray | None, device: torch.device, planes: int = 0) -> None:
+        """`planes` promises that `order` interleaves that many equal planes, which can be done faster."""
+        self._scale, self._on_cpu = np.float32(scale), device.type == "cpu"
+        self._order = None if order is None else order.astype(np.uint32).ravel()
+        self._device_order = None if order is None else torch.from_numpy(order.ravel()).to(device)
+        self._planes = (0,) * planes  # Numba treats a tuple's length as a constant
+
+    def states(self, values: Tensor) -> Tensor:
+        """[runs, batch, values] of stored states"""
+        return self._convert(values, 0, values.shape[2])
+
+    def transitions(self, frames: Tensor) -> tuple[Tensor, Tensor]:
+        """[runs, batch, history + 1, values] as states and next states."""
+        values, frame = frames.flatten(2), frames.shape[3]
+        size = values.shape[2] - frame
+        if self._order is None:
+            both = self.states(values)  # the shared frames are converted once
+            return both[:, :, :size], both[:, :, frame:]
+        return self._convert(values, 0, size), self._convert(values, frame, size)
+
+    def _convert(self, values: Tensor, start: int, size: int) -> Tensor:
+        if self._order is None and values.dtype == torch.float32 and self._scale == 1:
+            return values
+        if not self._on_cpu:
+            chosen = values[:, :, start : start + size]
+            ordered = chosen if self._device_order is None else chosen.index_select(2, self._device_order)
+            return ordered * float(self._scale)
+        out = torch.empty(*values.shape[:2], size if self._order is None else len(self._order))
+        rows, out_rows = values.numpy().reshape(-1, values.shape[2]), out.numpy().reshape(-1, out.shape[2])
+        if self._order is None or self._planes:
+            _interleave(rows, start, self._planes or (0,), self._scale, out_rows)
+        else:
+            _gather(rows, start, self._order, self._scale, out_rows)
+        return out
+
+
+# torch converts bytes to floats one by one; these loops are several times faster.
+@njit(cache=True, nogil=True)
+def _interleave(rows: np.ndarray, start: int, planes: tuple[int, ...], scale: float, out: np.ndarray) -> None:
+    count = len(planes)
+    area = out.shape[1] // count
+    for row in range(len(rows)):
+        source, target = rows[row, start:], out[row]
+        for pixel in range(area):
+            for plane in range(count):
+                value = source[np.uint64(plane * area + pixel)]
+                target[np.uint64(pixel * count + plane)] = np.float32(value) * scale
+
+
+@njit(cache=True, nogil=True)
+def _gather(rows: np.ndarray, start: int, order: np.ndarray, scale: float, out: np.ndarray) -> None:
+    scaled = np.empty(rows.shape[1] - start, np.float32)
+    for row in range(len(rows)):
+        source, target = rows[row, start:], out[row]
+        for index in range(len(scaled)):
+            scaled[index] = np.float32(source[index]) * scale
+        for index in range(len(order)):
+            target[index] = scaled[order[index]]

@@ -1,0 +1,78 @@
+"""The command line's `key=value` words, as people type them, in the form that Hydra takes."""
+
+import itertools
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
+
+from ablate.errors import UsageError
+
+GROUPS = ("env", "replay", "target", "q", "double", "wandb", "study")
+MAX_JOBS = 10_000
+_FREE_TEXT = ("out", "report", "wandb.project", "wandb.entity")
+_SYNONYMS = {
+    **dict.fromkeys(("true", "yes", "1"), "on"),
+    **dict.fromkeys(("false", "no", "0", "none", "disabled"), "off"),
+    "prioritised": "prioritized",
+}
+
+# Each key with the values that it is swept over, as Hydra writes them.
+Choices = dict[str, list[str]]
+
+
+def parse_overrides(words: Iterable[str]) -> Choices:
+    choices: Choices = {}
+    for word in words:
+        key, equals, value = word.partition("=")
+        if not equals or not key or not value or key.startswith("~"):
+            raise UsageError(f"'{word}' is not a setting. Write key=value, with no spaces, as in replay=off.")
+        if not key.lstrip("+").startswith("hydra"):
+            key = key.lstrip("+")  # every setting exists already; with +, Hydra would accept a misspelt one
+        if value[0] not in "'\"" and (key in _FREE_TEXT or (key == "game" and "," not in value)):
+            value = QuotedString(value, Quote.single).with_quotes()
+        choices[key] = [_usual_spelling(key, each) for each in _swept_values(key, value)]
+    return choices
+
+
+def _swept_values(key: str, value: str) -> list[str]:
+    try:
+        override = OverridesParser.create().parse_override(f"{key}={value}")
+        if not override.is_sweep_override():
+            return [value]
+        values = list(itertools.islice(override.sweep_string_iterator(), MAX_JOBS + 1))
+    except HydraException:
+        raise UsageError(
+            f"Cannot read {key}={value}. Write one value, a sweep as a,b,c, or a list as '[a,b,c]'."
+        ) from None
+    if not values:
+        raise UsageError(f"{key}={value} gives no values to sweep. Give at least one.")
+    return values
+
+
+def _usual_spelling(key: str, value: str) -> str:
+    if key not in GROUPS:
+        return value
+    name = value.strip("'\"")
+    if not re.fullmatch(r"[\w.-]+", name):
+        raise UsageError(
+            f"{key}={value} is not possible; only seed and lr take a list. Sweep it as {key}=a,b."
+        )
+    return _SYNONYMS.get(name.lower(), name)
+
+
+def combinations(choices: Choices) -> list[dict[str, str]]:
+    product = itertools.islice(itertools.product(*choices.values()), MAX_JOBS + 1)
+    jobs = [dict(zip(choices, values, strict=True)) for values in product]
+    if len(jobs) > MAX_JOBS:
+        raise UsageError(
+            f"A sweep can have {MAX_JOBS:,} jobs. Split it, or train seeds together: 'seed=[0,1]'."
+        )
+    return jobs
+
+
+def typed_value(key: str, value: str) -> Any:
+    return OverridesParser.create().parse_override(f"{key}={value}").value()

@@ -1,0 +1,87 @@
+"""Checks of a whole sweep, made before its first job starts."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from ablate.config import Config
+from ablate.errors import UsageError
+from ablate.prepare import spec_of
+from ablate.progress import say
+from ablate.resources import gigabytes, memory_needed
+
+Job = Sequence[Config]
+
+
+def check_sweep(jobs: Sequence[Job], memory: int, runs_here: bool) -> None:
+    """`memory` is what one job may use. If the jobs run elsewhere, this machine's devices do not matter."""
+    for job in jobs:
+        _check_writable(Path(job[0].out).expanduser())
+        _check_memory(job, memory)
+        _try_own_classes(job[0])
+        if job[0].device not in ("auto", "cpu") and (runs_here or not job[0].device.startswith("cuda")):
+            from ablate.device import choose_device
+
+            choose_device(job[0].device)
+    for note in dict.fromkeys(note for job in jobs for note in _notes(job[0])):
+        say(f"Note: {note}", error=True)
+
+
+def _check_writable(out: Path) -> None:
+    try:
+        nearest = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
+        TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise UsageError(f"out={out} cannot be written ({error.strerror}). Choose another folder.") from None
+
+
+def _check_memory(job: Job, memory: int) -> None:
+    if (needed := memory_needed(job)) > memory:
+        config = job[0]
+        runs = "1 run needs" if len(job) == 1 else f"{len(job)} runs in one cohort need"
+        split = ", or train fewer together (seed=0,1 instead of 'seed=[0,1]')" if len(job) > 1 else ""
+        raise UsageError(
+            f"{runs} about {gigabytes(needed)} of memory, and {gigabytes(memory)} is available. Lower "
+            f"replay.capacity ({config.replay.capacity:,}) or batch_size ({config.batch_size:,}){split}."
+        )
+
+
+def _try_own_classes(config: Config) -> None:
+    """Build them and use each once, so that a wrong shape shows now and not after the warm-up."""
+    if not (config.q.cls or config.double.cls or config.replay.cls):
+        return
+    import numpy as np
+    import torch
+
+    from ablate.agent import build_network, build_rule, build_sampler
+
+    build_network(config, spec_of(config), torch.device("cpu"))
+    build_rule(config, spec_of(config))
+    if config.replay.cls:
+        sampler, weights = build_sampler([config]), np.ones((1, config.batch_size), np.float32)
+        first = min(config.steps, config.learn_start + config.update_every)
+        kept = config.transitions_kept
+        for update, stop in enumerate((first, max(first, min(config.steps, kept + first))), 1):
+            steps = sampler.sample(range(max(0, stop - kept), stop), update, weights)
+            if sampler.wants_errors:
+                sampler.feedback(steps, np.ones_like(weights))
+        sampler.state(0)
+
+
+def _notes(config: Config) -> list[str]:
+    double, target = config.double.name, config.target.name
+    notes = {
+        f"learn_start={config.learn_start} leaves no updates in steps={config.steps}, so nothing is learned.": (
+            config.updates_by(config.steps) == 0
+        ),
+        "double=on target=off is the same algorithm as double=off target=off: one network chooses and values.": (
+            (double, target) == ("on", "off")
+        ),
+        "target.gradient=true changes nothing with target=on: the labels come from frozen weights.": (
+            config.target.gradient and target == "on" and not config.double.cls
+        ),
+        "precision=bf16 changes nothing with q=linear: the last layer always computes in fp32.": (
+            (config.precision, config.q.name) == ("bf16", "linear")
+        ),
+    }
+    return [note for note, applies in notes.items() if applies]

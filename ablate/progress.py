@@ -1,0 +1,91 @@
+"""What a person sees while training goes on: a bar on a terminal, plain lines elsewhere."""
+
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tqdm import tqdm
+
+_SECONDS_BETWEEN_LINES = (5, 10, 15, 30, 60, 120, 300)  # a long run should not fill its log
+
+
+def say(message: str, error: bool = False) -> None:
+    """Print a line, over the bar if one is showing."""
+    stream = sys.stderr if error else sys.stdout
+    stream.write(("\r\x1b[K" if stream.isatty() else "") + message + "\n")
+    stream.flush()
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.1f} {unit}"
+    return f"{seconds:.0f} s"
+
+
+class Progress:
+    """Of `runs` runs that share `total` steps. With a `board`, another process draws the bar."""
+
+    def __init__(self, label: str, total: int, runs: int = 1, board: Path | None = None) -> None:
+        self._label, self._total, self._runs, self._board = label, total, runs, board
+        self._bar: tqdm | None = None
+        self._anchor: tuple[int, float] | None = None
+        self._lines, self._last_line = 0, time.monotonic()
+        self.steps_per_s: float | None = None
+
+    def restart_clock(self) -> None:
+        self._anchor = None
+
+    def show(self, step: int, note: str = "") -> None:
+        now = time.monotonic()
+        self._anchor = self._anchor or (step, now)
+        parts = [note] if note else []
+        if step > self._anchor[0]:
+            speed = self.steps_per_s = (step - self._anchor[0]) / (now - self._anchor[1])
+            parts[:0] = f"{speed * self._runs:,.0f} steps/s", f"{duration((self._total - step) / speed)} left"
+        if self._board:
+            with suppress(OSError):  # not worth a run
+                self._board.write_text(str(step * self._runs))
+        elif sys.stderr.isatty():
+            if self._bar is None:
+                layout = "{desc} {percentage:3.0f}%|{bar}|{postfix}"
+                self._bar = tqdm(desc=self._label, total=self._total, bar_format=layout, leave=False)
+            self._bar.n, self._bar.postfix = step, ", ".join(parts)
+            self._bar.refresh()
+        elif (
+            now - self._last_line >= _SECONDS_BETWEEN_LINES[min(self._lines, len(_SECONDS_BETWEEN_LINES) - 1)]
+        ):
+            say(", ".join([f"{self._label}: step {step:,} of {self._total:,}", *parts]), error=True)
+            self._lines, self._last_line = self._lines + 1, now
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+
+@contextmanager
+def progress_of_workers(label: str, total: int) -> Iterator[Path]:
+    """One bar for jobs in other processes. Each writes its count of steps to a file in the folder given."""
+    progress, finished, counts = Progress(label, total), threading.Event(), {}
+
+    def follow(folder: Path) -> None:
+        while not finished.wait(0.5):
+            for board in folder.iterdir():
+                with suppress(ValueError):  # caught between truncating and writing
+                    counts[board] = int(board.read_text())
+            if counts:
+                progress.show(min(total, sum(counts.values())))
+
+    with TemporaryDirectory() as folder:
+        follower = threading.Thread(target=follow, args=(Path(folder),), daemon=True)
+        follower.start()
+        try:
+            yield Path(folder)
+        finally:
+            finished.set()
+            follower.join()
+            progress.close()

@@ -1,0 +1,142 @@
+"""A run's folder: run.json, evals.csv and train.csv. docs/formats.md describes them."""
+
+import json
+import math
+import os
+import platform
+import socket
+import subprocess
+import time
+from contextlib import suppress
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from ablate.config import Config
+from ablate.errors import UsageError
+from ablate.files import replacing
+from ablate.identity import run_folder, settings_hash
+from ablate.state import State
+
+FORMAT = 1
+DONE = ("finished", "diverged")
+COLUMNS = {
+    "evals": (
+        *("step", "frames", "updates", "samples", "episodes", "score", "score_sd", "q_mean", "capped"),
+        *("eval_steps", "overestimation", "target_drift", "batch_similarity", "sample_age", "q_error"),
+    ),
+    "train": ("step", "episodes", "return", "loss", "epsilon", "steps_per_s"),
+}
+Row = dict[str, Any]
+
+
+def read_run(folder: Path) -> dict[str, Any] | None:
+    """The folder's run.json, if it has one."""
+    path = folder / "run.json"
+    try:
+        run = json.loads(path.read_bytes())
+        newer = run["format"] > FORMAT
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (ValueError, KeyError, TypeError):
+        raise UsageError(
+            f"{path} is damaged. Restore it, or delete the folder to train that run again."
+        ) from None
+    if newer:
+        raise UsageError(f"{path} was written by a newer ablate (format {run['format']}). Upgrade to use it.")
+    return run
+
+
+def is_done(config: Config) -> bool:
+    return (read_run(run_folder(config)) or {}).get("status") in DONE
+
+
+@cache
+def provenance() -> dict[str, Any]:
+    versions = {"python": platform.python_version()}
+    for package in ("dqn-ablate", "torch", "numpy", "numba", "gymnasium", "ale-py", "minatar"):
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    return {"versions": versions, "git_commit": _git_commit()}
+
+
+def _git_commit() -> str | None:
+    """Of ablate's own code: the checkout's, or the one that pip installed from."""
+    checkout = Path(__file__).parent.parent
+    with suppress(OSError, subprocess.CalledProcessError, metadata.PackageNotFoundError):
+        if (checkout / ".git").exists() and (checkout / "conf").is_dir():
+            command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+            return subprocess.check_output(
+                command, cwd=checkout, text=True, stderr=subprocess.DEVNULL
+            ).strip()
+        origin = json.loads(metadata.distribution("dqn-ablate").read_text("direct_url.json") or "{}")
+        return origin.get("vcs_info", {}).get("commit_id")
+    return None
+
+
+def _line(table: str, row: Row) -> str:
+    return ",".join("" if row[column] is None else repr(row[column]) for column in COLUMNS[table]) + "\n"
+
+
+class Record:
+    """What one member has written. The rows are kept too, so that a checkpoint can take the files back."""
+
+    def __init__(self, config: Config, device: str) -> None:
+        self.config, self.folder, self._device = config, run_folder(config), device
+        self.rows: list[tuple[str, Row]] = []
+        self.diverged_at: int | None = None
+        self.is_done = False
+        self._started = time.monotonic()
+
+    def open(self) -> None:
+        for table, columns in COLUMNS.items():
+            lines = [",".join(columns) + "\n", *(_line(table, row) for of, row in self.rows if of == table)]
+            with replacing(self.folder / f"{table}.csv") as file:
+                file.write("".join(lines).encode())
+
+    def add(self, table: str, row: Row) -> None:
+        row = {key: None if isinstance(v, float) and not math.isfinite(v) else v for key, v in row.items()}
+        self.rows.append((table, row))
+        with (self.folder / f"{table}.csv").open("a") as file:
+            file.write(_line(table, row))
+
+    def last(self, table: str) -> Row | None:
+        return next((row for of, row in reversed(self.rows) if of == table), None)
+
+    def set_status(
+        self, status: str, step: int, steps_per_s: float | None = None, error: str | None = None
+    ) -> None:
+        run = {
+            "format": FORMAT,
+            "status": status,
+            "game": self.config.game,
+            "seed": self.config.seed,
+            "id": settings_hash(self.config),
+            "step": step,
+            "score": (self.last("evals") or {}).get("score"),
+            "diverged_at": self.diverged_at,
+            "error": error,
+            "wall_time_s": round(time.monotonic() - self._started, 3),
+            "steps_per_s": steps_per_s,
+            "updated": round(time.time()),
+            "host": socket.gethostname(),
+            "pid": os.getpid(),
+            "device": self._device,
+            **provenance(),
+            "config": self.config.model_dump(mode="json", exclude_defaults=True),
+        }
+        with replacing(self.folder / "run.json") as file:
+            file.write(json.dumps(run, indent=1).encode())
+        self.is_done = status in DONE
+
+    def state(self) -> State:
+        return {
+            "rows": self.rows,
+            "diverged_at": self.diverged_at,
+            "seconds": time.monotonic() - self._started,
+        }
+
+    def restore(self, state: State) -> None:
+        self.rows, self.diverged_at = [tuple(entry) for entry in state["rows"]], state["diverged_at"]
+        self._started -= state["seconds"]

@@ -1,0 +1,87 @@
+"""The cores and memory that this process may use, and how much of them a job needs."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from math import prod
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from ablate.config import Config, Env
+from ablate.envs import make_game
+from ablate.envs.game import Spec
+from ablate.envs.lanes import evaluation_width
+from ablate.networks.geometry import feature_maps, layer_sizes, parameter_count
+from ablate.prepare import spec_of
+from ablate.replay.frames import Codec, is_compressed
+
+_LIBRARIES = 420e6  # Python, torch and Numba, once imported
+_BYTES_OBJECT = 56  # its header, its allocation and the pointer to it
+
+
+def gigabytes(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB"
+
+
+def allotted_cores() -> int:
+    from joblib import cpu_count  # minds CPU affinity and cgroups
+
+    return min(cpu_count(), int(os.environ.get("SLURM_CPUS_PER_TASK", cpu_count())))
+
+
+def available_memory() -> int:
+    limits = [psutil.virtual_memory().available]
+    if megabytes := int(os.environ.get("SLURM_MEM_PER_NODE", 0)):
+        limits.append(megabytes << 20)
+    with suppress(OSError):
+        own = Path("/proc/self/cgroup").read_text().rpartition("::")[2].strip()
+        for group in (Path(own), *Path(own).parents):
+            with suppress(OSError, ValueError):  # "max" means no limit
+                limits.append(int(Path(f"/sys/fs/cgroup{group}/memory.max").read_text()))
+    return min(limits)
+
+
+def threads_for(config: Config, spec: Spec, workers: int) -> int:
+    if config.threads != "auto":
+        return config.threads
+    # A small network's operations are too short to share out.
+    return max(1, allotted_cores() // workers) if spec.is_large else 1
+
+
+def memory_needed(members: Sequence[Config]) -> int:
+    """An estimate of a job's peak, in bytes."""
+    config, spec = members[0], spec_of(members[0])
+    assert config.history
+    shape, (convs, hidden) = spec.stack_shape(config.history), layer_sizes(config.q)
+    state_bytes = spec.frame_bytes * config.history
+    replay = config.transitions_kept * transition_bytes(config)
+    weights = 4 * 6 * parameter_count(shape, spec.actions, convs, hidden)  # with target, optimiser and spares
+    activations = 4 * 3 * (sum(map(prod, feature_maps(shape, convs))) + sum(hidden)) + 2 * state_bytes
+    states = state_bytes * (config.eval.held_out + 2 * evaluation_width(config, spec))
+    return int(
+        _LIBRARIES + len(members) * (replay + weights + config.samples_per_update * activations + states)
+    )
+
+
+def transition_bytes(config: Config) -> float:
+    spec = spec_of(config)
+    frame: float = spec.frame_bytes
+    if is_compressed(config, spec):
+        # Playing to find out takes a moment, which a small memory is not worth.
+        worth_measuring = frame * config.transitions_kept > 50e6
+        frame = _BYTES_OBJECT + (_compressed_bytes(config.env, config.game) if worth_measuring else frame)
+    return frame + 12 + (16 if config.replay.name == "prioritized" else 0)
+
+
+@cache
+def _compressed_bytes(env: Env, name: str) -> float:
+    """Without a dictionary: a good player soon sees frames unlike those in it."""
+    game, codec, random = make_game(env, name), Codec(b""), np.random.default_rng(0)
+    sizes = [len(codec.pack(game.reset(0)))]
+    for action in random.integers(game.spec.actions, size=100).tolist():
+        frame, _, _, terminated, truncated = game.step(action)
+        sizes.append(len(codec.pack(game.reset(None) if terminated or truncated else frame)))
+    return float(np.mean(sizes))

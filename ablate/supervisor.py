@@ -1,0 +1,49 @@
+"""What happens between two steps: showing progress, saving, and stopping when asked."""
+
+import time
+
+from ablate.checkpoint import Checkpoints
+from ablate.cohort import Cohort
+from ablate.interrupts import Stopped, StopRequest
+from ablate.progress import Progress
+
+SHOW_EVERY_S = 0.25
+HEARTBEAT_S = 30
+
+
+class Supervisor:
+    def __init__(
+        self, cohort: Cohort, checkpoints: Checkpoints, progress: Progress, stop: StopRequest
+    ) -> None:
+        self._cohort, self._checkpoints, self._progress, self._stop = cohort, checkpoints, progress, stop
+        self._save_every_s = cohort.config.checkpoint.every_s
+        self._next_look = self._saved = self._reported = time.monotonic()
+        self._learning = False
+
+    def pause(self) -> None:
+        now, cohort = time.monotonic(), self._cohort
+        if now < self._next_look and self._stop.number is None:
+            return
+        self._next_look = now + min(SHOW_EVERY_S, self._save_every_s)
+        if self._stop.number is not None or now - self._saved >= self._save_every_s:
+            self._checkpoints.save()
+            self._saved = time.monotonic()
+        if self._stop.number is not None or now - self._reported >= HEARTBEAT_S:
+            self.report()
+        if self._stop.number is not None:
+            raise Stopped(self._stop.number)
+        if not self._learning and cohort.step > cohort.config.learn_start:
+            self._learning = True
+            self._progress.restart_clock()  # the warm-up's speed says nothing about the time left
+        self._progress.show(cohort.step, self._note())
+
+    def report(self) -> None:
+        for record in self._cohort.records:
+            record.set_status("running", self._cohort.step, self._progress.steps_per_s)
+        self._reported = time.monotonic()
+
+    def _note(self) -> str:
+        if self._cohort.evaluation:
+            return f"evaluating {self._cohort.evaluation.fraction_done:.0%}"
+        scores = [row["score"] for record in self._cohort.records if (row := record.last("evals"))]
+        return f"score {sum(scores) / len(scores):.4g}" if scores else ""

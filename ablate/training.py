@@ -1,0 +1,88 @@
+"""Taking claimed runs from their start or their last save to their final files."""
+
+import io
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from ablate import checkpoint
+from ablate.archive import Damaged
+from ablate.cohort import Cohort
+from ablate.config import Config
+from ablate.device import choose_device, set_up_process
+from ablate.errors import cause
+from ablate.files import replacing
+from ablate.identity import cell_label
+from ablate.interrupts import StopRequest
+from ablate.loop import train
+from ablate.progress import Progress, say
+from ablate.records import Record
+from ablate.supervisor import Supervisor
+
+
+def train_runs(members: Sequence[Config], threads: int, stop: StopRequest, board: Path | None) -> None:
+    device = choose_device(members[0].device)
+    set_up_process(device, threads)
+    pending = list(members)
+    while pending:
+        try:
+            group, save = checkpoint.next_to_train(pending)
+            own_board = board and board.with_suffix(f".{len(pending)}")
+            with np.errstate(all="ignore"):  # a diverged member's NaNs, and means of nothing
+                _train_together(group, save, device, threads, stop, own_board)
+            pending = [member for member in pending if member not in group]
+        except Damaged as damage:
+            say(checkpoint.discard_damaged(damage), error=True)
+
+
+def _train_together(
+    members: list[Config],
+    save: str | None,
+    device: torch.device,
+    threads: int,
+    stop: StopRequest,
+    board: Path | None,
+) -> None:
+    config, cohort = members[0], None
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
+    records = [Record(member, name) for member in members]
+    try:
+        cohort = Cohort(records, device, threads)
+        checkpoints = checkpoint.Checkpoints(cohort)
+        if save:
+            checkpoints.resume(save)
+            say(f"{cell_label(config)}: resuming from step {cohort.step:,}", error=True)
+        with closing(Progress(cell_label(config), config.steps, len(members), board)) as progress:
+            supervisor = Supervisor(cohort, checkpoints, progress, stop)
+            for record in records:
+                record.open()
+            supervisor.report()
+            train(cohort, supervisor.pause, resumed=save is not None)
+            progress.show(config.steps)
+        # Should this process die among the last files, the rest of the cohort has no arithmetic left to do.
+        if len(members) > 1:
+            checkpoints.save()
+        _finish(cohort, progress.steps_per_s)
+    except Damaged:
+        raise
+    except Exception as error:
+        for record in records:
+            with suppress(OSError):  # the disk may be the cause
+                if not record.is_done:
+                    record.set_status("failed", cohort.step if cohort else 0, error=cause(error))
+        raise
+
+
+def _finish(cohort: Cohort, steps_per_s: float | None) -> None:
+    learner = cohort.agent.learner
+    for index, record in enumerate(cohort.records):
+        model = io.BytesIO()  # torch would report a full disk as an error of its own
+        torch.save(learner.network.export(learner.online, index), model)
+        with replacing(record.folder / "model.pt") as file:
+            file.write(model.getbuffer())
+        record.open()  # the rows were only appended; this puts them on the disk for certain
+        record.set_status("finished" if record.diverged_at is None else "diverged", cohort.step, steps_per_s)
+        checkpoint.drop(record.config)

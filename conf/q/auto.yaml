@@ -1,0 +1,2 @@
+# conv on images, mlp on vectors
+name: auto
