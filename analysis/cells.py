@@ -120,9 +120,10 @@ def build_cells(runs: list[Run], factors: list[str]) -> tuple[list[Cell], list[P
                 cells.append(cell)
             problems += builder.problems
     if not cells:
-        reasons = listing(dict.fromkeys(problem.status for problem in problems))
+        first = problems[0]
         raise InputError(
-            f"None of the {len(runs)} runs can be scored ({reasons}). Let at least one finish first."
+            f"No run can be scored. The first of {len(runs)}, {first.source}, is {first.status} and "
+            f"{first.outcome}. Wait for a run to finish, or choose a metric that was logged throughout."
         )
     return cells, problems
 
@@ -165,15 +166,17 @@ class _CellBuilder:
                 self._report(run, *fault)
             elif usable.setdefault(_slot(run), run) is not run:
                 raise InputError(
-                    f"{usable[_slot(run)].source} and {run.source} have the same settings and seed ({run.seed}) "
-                    f"on {self.game}, but different scores. Remove one, or name what differs with --factor."
+                    f"{usable[_slot(run)].source} and {run.source} have the same settings and seed "
+                    f"({run.seed}) on {self.game}, but different scores. Remove one, or name what differs "
+                    "with --factor."
                 )
         return usable
 
     def _fault(self, run: Run) -> tuple[str, str] | None:
         steps = run.curves["step"]
         if run.status not in (None, "finished", "diverged"):
-            return str(run.status), f"left out: reached step {run.last_step:,.0f}"
+            reached = f"it reached step {run.last_step:,.0f}" if run.last_step else "it did not finish"
+            return str(run.status), f"left out: {reached}"
         if not len(steps):
             return run.status if run.status == "diverged" else "no score", "left out: it has no evaluation"
         if run.kept == "last" and (self.has_curves or run.status == "diverged"):
@@ -217,7 +220,8 @@ class _CellBuilder:
     def _report_missing(self, seed_sets: set[frozenset[str]]) -> None:
         present = {_slot(run) for run in self.runs}
         own = {seed for seed, _ in present}
-        expected = own.union(*(seeds for seeds in seed_sets if seeds & own))
+        # Only a cell with mostly the same seeds shows what was planned for this one.
+        expected = own.union(*(seeds for seeds in seed_sets if 2 * len(seeds & own) > len(own)))
         for slot in product(
             sorted(expected, key=level_order), sorted({r for _, r in present}, key=level_order)
         ):

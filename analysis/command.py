@@ -22,7 +22,7 @@ def exit_status(work: Callable[[], None]) -> int:
 
 
 def show(text: str) -> None:
-    """Prints at once. Neither an ASCII terminal nor a closed pipe (`| head`) may cost the user their files."""
+    """Neither an ASCII terminal nor a closed pipe (`| head`) may cost the user their files."""
     encoding = sys.stdout.encoding or "utf-8"
     try:
         print(text.encode(encoding, "replace").decode(encoding), flush=True)

@@ -107,7 +107,7 @@ class Design:
         return factor not in self._nested or cell[self._nested[factor][0]] in self._nested[factor][1]
 
     def _reference_level(self, i: int) -> str:
-        """The user's choice, else the paper's switch, else the commonest level: a one-part-out study's centre."""
+        """The user's choice, else the paper's switch, else the level that most cells have."""
         factor, levels = self.factors[i], self.levels[i]
         for level in (self._asked.get(factor), *_FULL_AGENT.get(factor, ())):
             if level in levels:
@@ -183,7 +183,7 @@ class Design:
         return "full recipe" + (f" but {', '.join(changed)}" if changed else "")
 
     def _joint(self, contrasts: list[Contrast]) -> Iterator[Contrast]:
-        """A cell that differs from every other in several factors can still be set against the full recipe."""
+        """A cell that no single change reaches can still be set against the full recipe."""
         compared = {cell for contrast in contrasts for cell, _ in contrast.weights} | {self.full}
         for cell in self.cells:
             if cell not in compared:

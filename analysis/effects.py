@@ -12,8 +12,8 @@ from analysis.baselines import Baseline
 from analysis.cells import Cell, Levels
 from analysis.design import Contrast, Design
 from analysis.errors import listing
-from analysis.readers.merge import ACROSS_GAMES
 from analysis.samples import Combination, Sample, combine, shared_seeds
+from analysis.settings import ACROSS_GAMES
 
 COLUMNS = (
     *(

@@ -1,6 +1,7 @@
 """The one exception that users are meant to see."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
@@ -20,6 +21,7 @@ def nearest(wanted: str, names: Iterable[str]) -> str:
         dict.fromkeys(filter(None, names)),
         key=lambda name: (
             wanted.lower() not in name.lower(),
+            not (wanted == "score" and re.search("reward|return", name, re.IGNORECASE)),
             -difflib.SequenceMatcher(None, wanted.lower(), name.lower()).ratio(),
         ),
     )

@@ -101,13 +101,13 @@ def _fill_unrecorded(runs: list[Run], keys: list[str], notes: list[str]) -> None
     filled.pop("rest", None)
     if filled:
         notes.append(
-            f"{count(len(touched), 'run')} did not record {listing(filled, 4)}, and took the value that every "
-            "other run of the game has."
+            f"{count(len(touched), 'run')} did not record {listing(filled, 4)}, and took the value that "
+            "every other run of the game has."
         )
 
 
 def _absence_matters(runs: list[Run], key: str, varying: list[str]) -> bool:
-    """True of a user's option, of a key that one part brings, and of one that alone tells two runs apart."""
+    """True of a user's option, a key that one part brings, and one that alone tells runs apart."""
     switch = key.partition(".")[0]
     parts = [
         {run.settings.get(switch) for run in runs if (key in run.settings) == has} for has in (True, False)

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from analysis import paper
 from analysis.errors import count, listing
 from analysis.intervals import ALPHA
-from analysis.readers.merge import ACROSS_GAMES
 from analysis.render import decimals_for, number, p_text
+from analysis.settings import ACROSS_GAMES
 from analysis.tables import measure_name
 
 if TYPE_CHECKING:
@@ -24,7 +25,8 @@ def overview(study: "Study") -> str:
     seeds = count(sizes[0], "seed") if len(sizes) == 1 else f"{sizes[0]} to {sizes[-1]} seeds"
     games = study.games[0] if len(study.games) == 1 else count(len(study.games), "game")
     factors = f"factors: {listing(study.factors, 12)}" if study.factors else "no setting varies"
-    return f"{count(len(study.runs), 'run')} on {games}, in {count(len(study.grid), 'cell')} of {seeds}; {factors}"
+    runs, cells = count(len(study.runs), "run"), count(len(study.grid), "cell")
+    return f"{runs} on {games}, in {cells} of {seeds}; {factors}"
 
 
 def sentences(study: "Study", measure: str) -> list[str]:
@@ -58,7 +60,7 @@ def sentences(study: "Study", measure: str) -> list[str]:
 
 
 def _headlines(effects: pd.DataFrame) -> pd.DataFrame:
-    """Each factor once (across games if possible), then the interactions and simple effects that were shown."""
+    """Each factor once, across games if possible, and any other contrast that holds and adds to that."""
     if (effects["game"] == ACROSS_GAMES).any():
         effects = effects[effects["game"] == ACROSS_GAMES]
     term = effects["effect"].astype(str).str.replace(r" \| .*", "", regex=True)
@@ -93,7 +95,8 @@ def _effect_sentence(row: Any, effects: pd.DataFrame, measure: str) -> str:
     else:
         high, _, low = row.difference.partition(" − ")
         factor = " & ".join(part.partition("[")[0] for part in term.split(" & "))
-        text = f"{where}{given or ','} {factor} {high} rather than {low} changes the {measure} by {'+' * (row.estimate > 0)}{amount}"
+        change = f"changes the {measure} by {'+' * (row.estimate > 0)}{amount}"
+        text = f"{where}{given or ','} {factor}={high} rather than {low} {change}"
     if math.isnan(row.p_holm):
         return f"{text}."
     if row.p_holm < ALPHA:
@@ -126,15 +129,20 @@ def cautions(study: "Study") -> list[str]:
     games_lacking = defaultdict(list)
     for game, design in study.designs.items():
         if design.left_out:
-            games_lacking[listing(design.left_out, 6)].append(game)
+            one_at_a_time = all(contrast.kind == "simple" for contrast in design.contrasts)
+            every = "main effects and interactions (" + listing(design.left_out, 3) + ")"
+            games_lacking[every if one_at_a_time else listing(design.left_out, 6)].append(game)
     for names, games in games_lacking.items():
         where = "" if len(games) == len(study.games) else f" on {listing(games, 4)}"
         notes.append(
-            f"Left out{where}, because cells are missing: {names}. Simple effects stand in where they can."
+            f"Left out{where}, because cells are missing: {names}. Simple effects, with the other factors "
+            "held fixed, stand in where they can."
         )
     if len(study.factors) > 3:
         full = zip(study.factors, study.designs[study.games[0]].full, strict=True)
         notes.append(f"The full recipe is {', '.join(map('='.join, full))}. --reference changes it.")
+    if (study.effects["game"] == ACROSS_GAMES).any() and any(paper.game_of(c.settings) for c in study.grid):
+        notes.append("On Atari games, the full agent that sets the scale across games is the paper's DQN.")
     if "steps" not in study.factors:
         budgets = {g: [s for c in study.cells_of(g) if (s := c.spent("step")) > 0] for g in study.games}
         if uneven := [game for game, steps in budgets.items() if steps and min(steps) < 0.98 * max(steps)]:
@@ -152,6 +160,7 @@ def cautions(study: "Study") -> list[str]:
     runs = [run for cell in study.grid for run in cell.all_runs]
     if capped := sum(np.nansum(run.curves["capped"][1:]) > 0 for run in runs if "capped" in run.curves):
         notes.append(
-            f"In {count(int(capped), 'run')}, some evaluation episodes were cut at the cap and scored as far as they got."
+            f"In {count(int(capped), 'run')}, some evaluation episodes were cut at the cap. They count with "
+            "their score so far."
         )
     return notes

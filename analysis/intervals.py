@@ -70,11 +70,13 @@ def envelope(main: Estimate, other: Estimate) -> Estimate:
     )
 
 
-def _interquartile_mean(values: Floats) -> Floats:
-    """Along the last axis. Exactly a quarter goes at each end, so the values at the cuts count in part."""
-    n = values.shape[-1]
-    weights = np.diff(np.clip(np.arange(n + 1), n / 4, 3 * n / 4))
-    return np.sort(values) @ weights / (n / 2)
+def _middle_half(n: int) -> Floats:
+    """How much of each of n sorted values is left when exactly a quarter goes at each end."""
+    return np.diff(np.clip(np.arange(n + 1), n / 4, 3 * n / 4))
+
+
+def _interquartile_mean(scores: Floats) -> float:
+    return float(np.sort(scores, axis=None) @ _middle_half(scores.size)) / (scores.size / 2)
 
 
 def mean_across_games(scores: Floats) -> Estimate:
@@ -83,12 +85,17 @@ def mean_across_games(scores: Floats) -> Estimate:
 
 
 def iqm_across_games(scores: Floats) -> Estimate:
-    """Of `scores[games, seeds]`: the interquartile mean of all runs, by leave-one-seed-out jackknife."""
-    value, n = float(_interquartile_mean(scores.ravel())), scores.shape[1]
+    """Of `scores[games, seeds]`: the interquartile mean of all runs, by leave-one-seed-out jackknife.
+
+    The jackknife is too sure when the trimming cuts through a noisy game. So the error is at least that of
+    the middle games' means, where a game that counts for a share f has the noise of f × n seeds.
+    """
+    value, (games, n) = _interquartile_mean(scores), scores.shape
     if n < 2:
         return Estimate(value)
-    without = np.array([_interquartile_mean(np.delete(scores, seed, axis=1).ravel()) for seed in range(n)])
-    return _student(value, math.sqrt((n - 1) * without.var()), n - 1)
+    without = np.array([_interquartile_mean(np.delete(scores, seed, axis=1)) for seed in range(n)])
+    middle = np.sqrt(_middle_half(games)) @ scores[scores.mean(axis=1).argsort()] / (games / 2)
+    return _student(value, math.sqrt(max((n - 1) * without.var(), middle.var(ddof=1) / n)), n - 1)
 
 
 def median_across_games(scores: Floats) -> Estimate:

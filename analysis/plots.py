@@ -1,82 +1,42 @@
-"""The figures. Cells differ in marker and dash as well as colour, so none depends on seeing colour."""
+"""Each figure, and which of them a study has the data for."""
 
-import io
 import math
 import re
 import textwrap
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import matplotlib as mpl
 import numpy as np
 import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator
+from matplotlib.ticker import EngFormatter, FuncFormatter
 
 from analysis.baselines import human_normalised
+from analysis.canvas import (
+    COLOURS,
+    MOST_PANELS,
+    MOST_ROWS,
+    Looks,
+    StudyFigure,
+    joined,
+    new_panels,
+    new_row_panels,
+    shortened,
+    style,
+)
 from analysis.cells import Cell, Levels
 from analysis.errors import InputError, listing
 from analysis.intervals import ALPHA, Estimate, t_band
-from analysis.readers.merge import ACROSS_GAMES
 from analysis.runs import DIAGNOSTICS, Floats
-from analysis.settings import as_number
+from analysis.settings import ACROSS_GAMES, as_number
 from analysis.tables import measure_name
 
 if TYPE_CHECKING:
     from analysis.study import Study
 
-PAGE_WIDTH = 7.0  # inches: two columns of a paper
-MOST_PANELS = 60
-MOST_ROWS = 40
 _MOST_POINTS = 300
-_COLOURS = [sns.color_palette("colorblind")[i] for i in (0, 1, 2, 3, 4, 9, 5, 7)]
-_MARKERS = "osD^vPX<>"
-_DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 _CURVES = {"score": "Evaluation score", "q_mean": "Mean max Q on held-out states", **DIAGNOSTICS}
-
-
-@contextmanager
-def _style() -> Iterator[None]:
-    own = {
-        **{
-            "axes.spines.top": False,
-            "axes.spines.right": False,
-            "grid.color": "0.92",
-            "axes.edgecolor": "0.5",
-        },
-        **dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), 8),
-        **dict.fromkeys(("axes.titlesize", "axes.labelsize", "figure.labelsize"), 9),
-        "font.sans-serif": ["DejaVu Sans"],
-        "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
-        "text.parse_math": False,  # a $ in a user's name is text
-    }
-    with (
-        mpl.rc_context({**sns.axes_style("whitegrid"), **sns.plotting_context("paper"), **own}),
-        warnings.catch_warnings(),
-    ):
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        yield
-
-
-class StudyFigure(Figure):
-    """Shows in a notebook without pyplot, which would keep every figure alive."""
-
-    def encoded(self, kind: str) -> bytes:
-        buffer = io.BytesIO()
-        with _style():
-            # Without a date, the same study gives the same bytes.
-            self.savefig(
-                buffer, format=kind, dpi=160, metadata={"CreationDate": None} if kind == "pdf" else None
-            )
-        return buffer.getvalue()
-
-    def _repr_png_(self) -> bytes:
-        return self.encoded("png")
 
 
 class Plot(NamedTuple):
@@ -91,9 +51,11 @@ def catalogue(study: "Study") -> dict[str, Plot]:
     if len(study.effects):
         caption = "Effects with 95% intervals. Filled marks hold after Holm's correction."
         plots["effects"] = Plot(caption, _effects)
+    diverged = any(cell.diverged for cell in study.grid)
     for name, meaning in _CURVES.items():
         if any(name in run.curves and run.kept != "last" for cell in study.grid for run in cell.all_runs):
-            plots[name] = Plot(f"{meaning} during training. {bands}", partial(_curves, name))
+            ends = " A line ends where one of its seeds diverged." * (name != "score" and diverged)
+            plots[name] = Plot(f"{meaning} during training. {bands}{ends}", partial(_curves, name))
     if len(study.normalised):
         caption = (
             "Human-normalised score of each game, with 95% intervals. Random play is 0 and the human 100."
@@ -104,7 +66,7 @@ def catalogue(study: "Study") -> dict[str, Plot]:
     for i, factor in enumerate(study.factors):
         if factor != "run" and any(len(design.levels[i]) > 2 for design in study.designs.values()):
             name = "response-" + re.sub(r"[^\w.-]", "_", factor, flags=re.ASCII)[:60]
-            caption = f"Score at each level of {factor}, with 95% intervals. The dotted line is the reference level."
+            caption = f"Score at each level of {factor}, with 95% intervals. The reference level is dotted."
             plots[name + f"-{i}" * (name in plots)] = Plot(caption, partial(_response, i))
     if len(study.games) > MOST_PANELS or any(
         len(design.cells) > MOST_ROWS for design in study.designs.values()
@@ -118,67 +80,12 @@ def draw(study: "Study", name: str, measure: str) -> StudyFigure:
     plots = catalogue(study)
     if name not in plots:
         raise InputError(f"This study has no figure {name!r}. It has {listing(plots, len(plots))}.")
-    with _style():
+    with style():
         figure = plots[name].draw(study, measure)
         # Laying out is most of the cost of saving, so it is done once for all formats.
         figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
         figure.set_layout_engine(None)
     return figure
-
-
-def _short(text: str, width: int = 44) -> str:
-    return text if len(text) <= width else f"{text[: width // 2 - 1]}…{text[-(width // 2) :]}"
-
-
-def _panels(
-    titles: Sequence[str], height: float, columns: int = 3, share_y: bool = False
-) -> tuple[StudyFigure, list[Axes]]:
-    titles = titles[:MOST_PANELS]
-    columns = min(len(titles), 2 if len(titles) == 4 else columns if len(titles) <= 15 else 5)
-    rows = math.ceil(len(titles) / columns)
-    width = PAGE_WIDTH * (1.6 if columns == 5 else 1)
-    figure = StudyFigure((width, rows * height + 0.4), layout="constrained")
-    axes = list(figure.subplots(rows, columns, squeeze=False, sharey=share_y).flat)
-    for spare in axes[len(titles) :]:
-        spare.remove()
-    for ax, title in zip(axes, titles, strict=False):
-        ax.set_title(_short(title, 90 // columns), y=1.0)  # a fixed y spares a search around the ticks
-        ax.xaxis.set_major_locator(MaxNLocator(4))
-        ax.yaxis.set_major_locator(MaxNLocator(5))
-    return figure, axes[: len(titles)]
-
-
-class _Looks(dict[str, dict[str, Any]]):
-    """Gives each label its own colour, marker and dash, in order of first use."""
-
-    def __missing__(self, label: str) -> dict[str, Any]:
-        i = len(self)
-        self[label] = {
-            "color": _COLOURS[i % 8],
-            "marker": _MARKERS[i % 9],
-            "linestyle": _DASHES[i % 5],
-            "markersize": 3.5,
-        }
-        return self[label]
-
-    def add_legend(self, figure: Figure, lines: bool = True) -> None:
-        if len(self) < 2:
-            return
-        labels = [_short(label) for label in self][:MOST_ROWS]
-        columns = max(1, min(4, len(labels), int(figure.get_figwidth() * 15) // (max(map(len, labels)) + 8)))
-        columns = 2 if (len(labels), columns) == (4, 3) else columns
-        handles = [
-            Line2D([], [], **look | ({} if lines else {"linestyle": "none"})) for look in self.values()
-        ]
-        figure.legend(
-            handles[:MOST_ROWS],
-            labels,
-            loc="outside upper center",
-            ncols=columns,
-            frameon=False,
-            handlelength=3,
-        )
-        figure.set_figheight(figure.get_figheight() + 0.19 * math.ceil(len(labels) / columns))
 
 
 def _line_panels(study: "Study", cells: Sequence[Cell]) -> dict[str, list[tuple[str, Cell]]]:
@@ -203,7 +110,7 @@ def _line_figure(
 ) -> tuple[StudyFigure, list[Axes]]:
     games = [lines[0][1].game for lines in panels.values()]
     paired = len(games) == 2 * len(set(games))
-    figure, axes = _panels(list(panels), 2.7 if len(panels) <= 2 else 1.9, columns=2 if paired else 3)
+    figure, axes = new_panels(list(panels), 2.7 if len(panels) <= 2 else 1.9, columns=2 if paired else 3)
     first: dict[str, Axes] = {}
     for game, ax in zip(games, axes, strict=False):
         if first.setdefault(game, ax) is not ax and share_within_game:
@@ -229,7 +136,7 @@ def _curves(name: str, study: "Study", measure: str) -> StudyFigure:
     data = {cell: curves for cell in study.grid if (curves := _seed_curves(cell, name, measure))}
     panels = _line_panels(study, list(data) or study.grid)
     figure, axes = _line_figure(panels, share_within_game=name == "score")
-    looks = _Looks()
+    looks = Looks()
     for label in (label for lines in _line_panels(study, study.grid).values() for label, _ in lines):
         looks[label]  # a cell looks the same in every figure, even if another lacks this curve
     for ax, lines in zip(axes, panels.values(), strict=False):
@@ -274,23 +181,13 @@ def _score_label(study: "Study", measure: str) -> str:
     return measure_name(study.grid, measure).capitalize()
 
 
-def _row_panels(titles: Sequence[str], labels: Sequence[str]) -> tuple[StudyFigure, list[Axes]]:
-    columns = 3 if max(map(len, labels)) <= 34 else 2
-    figure, axes = _panels(titles, 0.21 * len(labels) + 0.65, columns, share_y=True)
-    axes[0].set_yticks(range(len(labels)), [_short(label) for label in labels])
-    axes[0].set_ylim(len(labels) - 0.5, -0.5)
-    for ax in axes:
-        ax.grid(axis="y", visible=False)
-    return figure, axes
-
-
 def _cells(study: "Study", measure: str) -> StudyFigure:
     cells = [cell for cell in study.grid if measure in cell.samples]
     games = list(dict.fromkeys(cell.game for cell in cells))
     rows = {
         levels: row for row, levels in enumerate(list(dict.fromkeys(c.levels for c in cells))[:MOST_ROWS])
     }
-    figure, axes = _row_panels(games, [study.label(levels) for levels in rows])
+    figure, axes = new_row_panels(games, [study.label(levels) for levels in rows])
     for ax, game in zip(axes, games, strict=False):
         own = {rows[c.levels]: c.samples[measure] for c in cells if c.game == game and c.levels in rows}
         if not own:
@@ -299,7 +196,7 @@ def _cells(study: "Study", measure: str) -> StudyFigure:
         heights = [row + np.linspace(-0.3, 0.3, len(sample.seeds) + 2)[1:-1] for row, sample in own.items()]
         scores = np.concatenate([sample.values[0] for sample in own.values()])
         sns.scatterplot(
-            x=scores, y=np.concatenate(heights), ax=ax, color=_COLOURS[0], s=14, alpha=0.7, zorder=3
+            x=scores, y=np.concatenate(heights), ax=ax, color=COLOURS[0], s=14, alpha=0.7, zorder=3
         )
         estimates = [sample.estimate() for sample in own.values()]
         ax.errorbar(
@@ -317,6 +214,13 @@ def _cells(study: "Study", measure: str) -> StudyFigure:
     return figure
 
 
+def _effect_label(row: Any) -> str:
+    term = row.effect.partition(" | ")[0]
+    if row.kind != "interaction":
+        term = re.sub(r"\[.*?\]", "", term) + f" ({row.difference})"
+    return term + (f" | {row.given}" if row.given not in ("", "full recipe") else "")
+
+
 def _effects(study: "Study", measure: str) -> StudyFigure:
     frame = study.effects[study.effects["measure"] == measure]
     if frame["effect"].nunique() > MOST_ROWS:
@@ -324,18 +228,15 @@ def _effects(study: "Study", measure: str) -> StudyFigure:
     rows = {name: row for row, name in enumerate(frame["effect"].unique()[:MOST_ROWS])}
     games = list(frame["game"].unique())
     titles = ["all (full agent = 1)" if game == ACROSS_GAMES else game for game in games]
-    differences = {
-        r.effect: "" if r.kind == "interaction" or " | " in r.effect else f" ({r.difference})"
-        for r in frame.itertuples()
-    }
-    figure, axes = _row_panels(titles or ["no effects"], [name + differences[name] for name in rows] or [""])
+    labels = {row.effect: _effect_label(row) for row in frame.itertuples()}
+    figure, axes = new_row_panels(titles or ["no effects"], [labels[name] for name in rows] or [""])
     for ax, game in zip(axes, games, strict=False):
         own = frame[(frame["game"] == game) & frame["effect"].isin(rows)]
         y = own["effect"].map(rows)
         ax.axvline(0, color="0.3", linewidth=0.8)
-        ax.hlines(y, own["ci_low"], own["ci_high"], color=_COLOURS[0], linewidth=1.3)
-        faces = [_COLOURS[0] if p < ALPHA else (1, 1, 1) for p in own["p_holm"]]
-        ax.scatter(own["estimate"], y, s=22, facecolors=faces, edgecolors=[_COLOURS[0]], zorder=3)
+        ax.hlines(y, own["ci_low"], own["ci_high"], color=COLOURS[0], linewidth=1.3)
+        faces = [COLOURS[0] if p < ALPHA else (1, 1, 1) for p in own["p_holm"]]
+        ax.scatter(own["estimate"], y, s=22, facecolors=faces, edgecolors=[COLOURS[0]], zorder=3)
     figure.supxlabel(f"Effect on the {measure_name(study.grid, measure)}")
     return figure
 
@@ -350,18 +251,18 @@ def _normalised(study: "Study", measure: str) -> StudyFigure:
     top = {cell.game: max(e.value for c, e in estimates.items() if c.game == cell.game) for cell in estimates}
     games = sorted(top, key=lambda game: -top[game])[:MOST_PANELS]
     series = list(dict.fromkeys(cell.levels for cell in estimates))[:MOST_ROWS]
-    figure, (ax,) = _panels([""], min(14.0, len(games) * (0.08 + 0.09 * len(series)) + 0.9))
-    looks = _Looks()
+    figure, (ax,) = new_panels([""], min(14.0, len(games) * (0.08 + 0.09 * len(series)) + 0.9))
+    looks = Looks()
     for k, levels in enumerate(series):
         own = {games.index(c.game): e for c, e in estimates.items() if c.levels == levels and c.game in games}
         y = np.array(list(own)) + 0.8 * ((k + 0.5) / len(series) - 0.5)
-        look = looks[study.label(levels)] | {"linestyle": "none"}
+        look = joined(looks[study.label(levels)], False)
         ax.errorbar(
             [e.value for e in own.values()], y, xerr=_errors(list(own.values())), elinewidth=1, **look
         )
     for score in (0, 100):
         ax.axvline(score, color="0.3", linewidth=0.8, linestyle="--" if score else "-")
-    ax.set_yticks(range(len(games)), [_short(game) for game in games])
+    ax.set_yticks(range(len(games)), [shortened(game) for game in games])
     ax.set_ylim(len(games) - 0.5, -0.5)
     ax.grid(axis="y", visible=False)
     for row in range(1, len(games), 2):
@@ -383,7 +284,7 @@ def _rates(study: "Study", measure: str) -> StudyFigure:
     cells = [c for c in study.grid if measure in c.by_rate and None not in map(as_number, c.rates)]
     panels = _line_panels(study, cells or study.grid)
     figure, axes = _line_figure(panels)
-    looks = _Looks()
+    looks = Looks()
     for ax, lines in zip(axes, panels.values(), strict=False):
         lines = [line for line in lines if line[1] in cells]
         rates = sorted({rate for _, cell in lines for rate in cell.rates}, key=float)
@@ -406,8 +307,8 @@ def _dodge(k: int, total: int) -> float:
 
 def _response(factor: int, study: "Study", measure: str) -> StudyFigure:
     games = [game for game in study.games if len(study.designs[game].levels[factor]) > 1]
-    figure, axes = _panels(games, 2.7 if len(games) <= 2 else 2.0)
-    looks = _Looks()
+    figure, axes = new_panels(games, 2.7 if len(games) <= 2 else 2.0)
+    looks = Looks()
     for ax, game in zip(axes, games, strict=False):
         design = study.designs[game]
         levels = design.levels[factor]
@@ -422,14 +323,14 @@ def _response(factor: int, study: "Study", measure: str) -> StudyFigure:
         ordered = None not in map(as_number, levels)
         for k, (context, points) in enumerate(lines.items()):
             label = ", ".join(f"{study.factors[i]}={context[i]}" for i in design.varying if i != factor)
-            look = looks[label] | ({} if ordered else {"linestyle": "none"})
+            look = joined(looks[label], ordered)
             x, estimates = np.array(list(points)) + _dodge(k, len(lines)), list(points.values())
             ax.errorbar(
                 x, [e.value for e in estimates], _errors(estimates), linewidth=1.1, elinewidth=0.7, **look
             )
         ax.axvline(levels.index(design.reference[factor]), color="0.4", linewidth=0.8, linestyle=":")
         slanted = {"rotation": 35, "ha": "right"} if sum(map(len, levels)) > 60 // min(3, len(games)) else {}
-        ax.set_xticks(range(len(levels)), [_short(level, 20) for level in levels], **slanted)  # type: ignore[arg-type]
+        ax.set_xticks(range(len(levels)), [shortened(level, 20) for level in levels], **slanted)  # type: ignore[arg-type]
         ax.set_xlim(-0.4, len(levels) - 0.6)
     figure.supxlabel(textwrap.shorten(study.factors[factor], 90))
     figure.supylabel(_score_label(study, measure))

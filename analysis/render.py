@@ -22,7 +22,7 @@ _LATEX = {
     **{"[": "{[}", "]": "{]}", "`": r"\`{}", '"': "''", "-": "{-}"},
 }
 # \@nodocument is \relax once a document has begun, so the file compiles alone and also under \input.
-_LATEX_OPENING = r"""% Compiles alone. To use it in a paper, load booktabs and \input this file, or copy the table.
+_LATEX_OPENING = r"""% Compiles alone. In a paper, load booktabs and \input this file, or copy the table.
 \expandafter\ifx\csname @nodocument\endcsname\relax\def\ablateend{}\else
 \documentclass{article}\usepackage[margin=2cm]{geometry}\usepackage{booktabs}\begin{document}
 \def\ablateend{\end{document}}\fi"""

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from analysis import findings, paper_tables, tables
 from analysis.output import ReportFolder
-from analysis.readers.merge import ACROSS_GAMES
 from analysis.render import Table, csv_text, wrap
+from analysis.settings import ACROSS_GAMES
 from analysis.study import Study
 
 _MOST_PRINTED_ROWS = 40

@@ -22,7 +22,7 @@ class Sample:
 
     @classmethod
     def tuned(cls, seeds: Sequence[str], scores: Floats) -> "Sample":
-        """From `scores[seeds, rates]`. No seed helps to choose the rate that scores it, unless it is alone."""
+        """From `scores[seeds, rates]`. No seed helps to choose its own rate, unless it is alone."""
         total = scores.sum(axis=0)
         others = total - scores if len(scores) > 1 else scores
         cross_fitted = scores[np.arange(len(scores)), others.argmax(axis=1)]

@@ -9,6 +9,7 @@ from typing import Any
 # The paper's agent, which is also the default reference of each switch.
 SWITCHES = {"replay": "on", "target": "on", "q": "conv", "double": "off"}
 IDENTITY = ("env", "game", "seed", "lr")
+ACROSS_GAMES = "all"  # in the place of a game's name
 NONE = "none"  # the setting exists and is null
 UNSET = "unset"  # the run does not have the setting
 

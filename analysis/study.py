@@ -79,6 +79,7 @@ class Study:
         layouts = {game: tuple(cell.levels for cell in self.cells_of(game)) for game in self.games}
         designs = {layout: Design(self.factors, layout, reference) for layout in set(layouts.values())}
         self.designs = {game: designs[layout] for game, layout in layouts.items()}
+        self.grid.sort(key=lambda cell: (cell.game, cell.levels != self.designs[cell.game].full))
 
     @classmethod
     def read(cls, inputs: Sequence[PathArgument], options: Options) -> "Study":

@@ -9,8 +9,8 @@ from analysis.baselines import AGGREGATES
 from analysis.cells import Cell
 from analysis.errors import listing
 from analysis.intervals import ALPHA
-from analysis.readers.merge import ACROSS_GAMES
 from analysis.render import Entry, Table, decimals_for, estimate_entry, number, p_text
+from analysis.settings import ACROSS_GAMES
 
 if TYPE_CHECKING:
     from analysis.study import Study
@@ -131,7 +131,10 @@ def aggregates_table(study: "Study", measure: str) -> Table | None:
         row.append(estimate_entry(r.estimate, r.ci_low, r.ci_high, 1))
     title = f"Human-normalised score across games (%): {measure_name(study.grid, measure)}"
     header = ["Cell", "Games", "n", *("IQM" if name == "iqm" else name.title() for name in AGGREGATES)]
-    return Table(title, [header], list(rows.values()), frame, [_baseline_note(study)])
+    notes = [_baseline_note(study)]
+    if len({frozenset(c.game for c in study.grid if c.levels == levels) for levels in rows}) > 1:
+        notes.append("The rows cover different games, so they are not directly comparable.")
+    return Table(title, [header], list(rows.values()), frame, notes)
 
 
 def problems_table(study: "Study", most: int) -> Table | None:

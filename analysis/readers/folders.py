@@ -82,7 +82,7 @@ def _read_record(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} has no 'format', so the trainer did not write it. {mend}")
     check_format(record["format"], path)
     for key, kinds in {"status": str, "game": str, "seed": int | float | str, "config": dict}.items():
-        if not isinstance(record.get(key), kinds) or record[key] == "":  # type: ignore[arg-type]
+        if not isinstance(record.get(key), kinds) or record[key] == "":
             raise InputError(f"{path} has no valid {key!r}. {mend}")
     if record["status"] not in STATUSES:
         raise InputError(f"{path} has the unknown status {record['status']!r}. {mend}")

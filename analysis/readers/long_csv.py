@@ -92,7 +92,7 @@ def _setting_columns(sheet: Sheet, options: Options) -> tuple[dict[str, int], di
     if "seed" not in sure:
         sure["seed"] = sheet.require("seed", "Name the column that tells repeats apart with --seed.")
     taken = {*sure.values(), sheet.find(options.score), step_column(sheet, options)}
-    unsure = {}
+    unsure: dict[str, int] = {}
     for column, key in enumerate(sheet.keys):
         if (
             column in taken

@@ -9,9 +9,7 @@ from analysis import paper
 from analysis.errors import InputError, count
 from analysis.options import Options
 from analysis.runs import Run
-from analysis.settings import IDENTITY
-
-ACROSS_GAMES = "all"
+from analysis.settings import ACROSS_GAMES, IDENTITY
 
 
 def merge(runs: list[Run], options: Options, notes: list[str]) -> list[Run]:
@@ -109,8 +107,8 @@ def _name_games(runs: list[Run], options: Options, notes: list[str]) -> None:
             run.settings["env"] = min(envs[run.game])
     if assumed:
         notes.append(
-            f"The input names no environment. {count(len(assumed), 'game')} had an Atari name and so took the "
-            "paper's baselines. If that is wrong, say so with --env, as in --env minatar."
+            f"The input names no environment. {count(len(assumed), 'game')} had an Atari name, and so "
+            "took the paper's baselines. If that is wrong, say so with --env, as in --env minatar."
         )
     envs_of_name = Counter(game for game, _ in {(run.game, run.settings.get("env")) for run in runs})
     for run in runs:

@@ -173,11 +173,11 @@ class Sheet:
         return None if commas or self._delimiter == ";" else "."
 
     def _read_parquet(self) -> tuple[list[str], list[pa.ChunkedArray]]:
-        import pyarrow.parquet
+        from pyarrow import parquet
 
         check_size(self.path)
         try:
-            file = pyarrow.parquet.ParquetFile(self.path)
+            file = parquet.ParquetFile(self.path)
             if file.metadata.num_rows > MAX_ROWS:
                 raise InputError(f"{self.path} has over {MAX_ROWS:,} rows. Keep only the evaluation rows.")
             table = file.read()
@@ -205,7 +205,7 @@ class Sheet:
                 pa.BufferReader(body),
                 pyarrow.csv.ReadOptions(column_names=positions, use_threads=False, block_size=2**24),
                 pyarrow.csv.ParseOptions(
-                    self._delimiter, newlines_in_values=True, invalid_row_handler=skip_if_empty
+                    delimiter=self._delimiter, newlines_in_values=True, invalid_row_handler=skip_if_empty
                 ),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(positions, pa.string())),
             )
@@ -214,7 +214,7 @@ class Sheet:
                 if len(fields) != len(names) and "".join(fields).strip():
                     raise InputError(
                         f"{self.path}, line {line}: {len(fields)} fields where the header has {len(names)}. "
-                        f"Complete or delete the line, and put quotes around values that hold {self._delimiter!r}."
+                        f"Complete or delete the line, and quote values that hold {self._delimiter!r}."
                     ) from None
             raise InputError(f"{self.path} is not readable as CSV. Look for an unclosed quote.") from None
         return names, table.columns

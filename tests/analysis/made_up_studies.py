@@ -121,3 +121,27 @@ def write_runs_table(path, runs):
         for index, run in enumerate(runs)
     ]
     return write_csv(path, rows, quoting=csv.QUOTE_ALL)
+
+
+def scores_csv(path, scores, *columns):
+    """One evaluation for each seed, from `{(game, level, ...): [score of seed 0, ...]}`."""
+    rows = [
+        dict(zip(("game", *columns), key, strict=True)) | {"seed": seed, "step": 1, "score": score}
+        for key, by_seed in scores.items()
+        for seed, score in enumerate(by_seed)
+    ]
+    return write_csv(path, rows)
+
+
+def one_row(frame, **equal):
+    for column, value in equal.items():
+        frame = frame[frame[column] == value]
+    assert len(frame) == 1
+    return frame.iloc[0]
+
+
+def results(study):
+    """What must not depend on the shape of the input."""
+    return (
+        study.cells[["game", *study.factors, "measure", "n", "mean", "ci_low", "ci_high"]].round(8).to_csv()
+    )

@@ -1,0 +1,130 @@
+"""The figures' style and frames. Series differ in marker and dash too, so none depends on colour."""
+
+import io
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+PAGE_WIDTH = 7.0  # inches: two columns of a paper
+MOST_PANELS = 60
+MOST_ROWS = 40
+COLOURS = [sns.color_palette("colorblind")[i] for i in (0, 1, 2, 3, 4, 9, 5, 7)]
+_MARKERS = "osD^vPX<>"
+_DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    own: dict[Any, Any] = {
+        **{
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "grid.color": "0.92",
+            "axes.edgecolor": "0.5",
+        },
+        **dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), 8),
+        **dict.fromkeys(("axes.titlesize", "axes.labelsize", "figure.labelsize"), 9),
+        "font.sans-serif": ["DejaVu Sans"],
+        "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+        "text.parse_math": False,  # a $ in a user's name is text
+    }
+    with (
+        mpl.rc_context({**sns.axes_style("whitegrid"), **sns.plotting_context("paper"), **own}),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+class StudyFigure(Figure):
+    """Shows in a notebook without pyplot, which would keep every figure alive."""
+
+    def encoded(self, kind: str) -> bytes:
+        buffer = io.BytesIO()
+        with style():
+            # Without a date, the same study gives the same bytes.
+            self.savefig(
+                buffer, format=kind, dpi=160, metadata={"CreationDate": None} if kind == "pdf" else None
+            )
+        return buffer.getvalue()
+
+    def _repr_png_(self) -> bytes:
+        return self.encoded("png")
+
+
+def shortened(text: str, width: int = 44) -> str:
+    return text if len(text) <= width else f"{text[: width // 2 - 1]}…{text[-(width // 2) :]}"
+
+
+def new_panels(
+    titles: Sequence[str], height: float, columns: int = 3, share_y: bool = False
+) -> tuple[StudyFigure, list[Axes]]:
+    titles = titles[:MOST_PANELS]
+    columns = min(len(titles), 2 if len(titles) == 4 else columns if len(titles) <= 15 else 5)
+    rows = math.ceil(len(titles) / columns)
+    width = PAGE_WIDTH * (1.6 if columns == 5 else 1)
+    layout = ConstrainedLayoutEngine(h_pad=0.06, w_pad=0.06)
+    figure = StudyFigure((width, rows * height + 0.4), layout=layout)
+    axes = list(figure.subplots(rows, columns, squeeze=False, sharey=share_y).flat)
+    for spare in axes[len(titles) :]:
+        spare.remove()
+    for ax, title in zip(axes, titles, strict=False):
+        ax.set_title(shortened(title, 90 // columns), y=1.0)  # a fixed y spares a search around the ticks
+        ax.xaxis.set_major_locator(MaxNLocator(4 if columns > 1 else 7, steps=[1, 2, 2.5, 5, 10]))
+        ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+    return figure, axes[: len(titles)]
+
+
+def joined(look: dict[str, Any], lines: bool) -> dict[str, Any]:
+    return look if lines else look | {"linestyle": "none"}
+
+
+class Looks(dict[str, dict[str, Any]]):
+    """Gives each label its own colour, marker and dash, in order of first use."""
+
+    def __missing__(self, label: str) -> dict[str, Any]:
+        i = len(self)
+        self[label] = {
+            "color": COLOURS[i % 8],
+            "marker": _MARKERS[i % 9],
+            "linestyle": _DASHES[i % 5],
+            "markersize": 3.5,
+        }
+        return self[label]
+
+    def add_legend(self, figure: Figure, lines: bool = True) -> None:
+        if len(self) < 2:
+            return
+        labels = [shortened(label) for label in self][:MOST_ROWS]
+        columns = max(1, min(4, len(labels), int(figure.get_figwidth() * 15) // (max(map(len, labels)) + 8)))
+        columns = 2 if (len(labels), columns) == (4, 3) else columns
+        handles = [Line2D([], [], **joined(look, lines)) for look in self.values()]
+        figure.legend(
+            handles[:MOST_ROWS],
+            labels,
+            loc="outside upper center",
+            ncols=columns,
+            frameon=False,
+            handlelength=3,
+        )
+        figure.set_figheight(figure.get_figheight() + 0.19 * math.ceil(len(labels) / columns))
+
+
+def new_row_panels(titles: Sequence[str], labels: Sequence[str]) -> tuple[StudyFigure, list[Axes]]:
+    columns = 3 if max(map(len, labels)) <= 34 else 2
+    figure, axes = new_panels(titles, 0.21 * len(labels) + 0.65, columns, share_y=True)
+    axes[0].set_yticks(range(len(labels)), [shortened(label, 56) for label in labels])
+    axes[0].set_ylim(len(labels) - 0.5, -0.5)
+    for ax in axes:
+        ax.grid(axis="y", visible=False)
+    return figure, axes

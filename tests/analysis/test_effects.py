@@ -1,0 +1,214 @@
+"""Contrasts in complete and incomplete designs, and the scales across games."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import analysis
+from analysis import InputError, paper
+from tests.analysis.made_up_studies import (
+    EIGHT_CELLS,
+    PAPER_CELLS,
+    PAPER_GAMES,
+    make_runs,
+    one_row,
+    scores_csv,
+    write_folders,
+)
+
+SQUARE = {
+    ("g", "on", "on"): [10, 13, 12],
+    ("g", "on", "off"): [7, 8, 11],
+    ("g", "off", "on"): [3, 5, 4],
+    ("g", "off", "off"): [2, 2, 1],
+}
+
+
+def final_effects(path, **options):
+    effects = analysis.load(path, **options).effects
+    return effects[effects["measure"] == "final"]
+
+
+def test_a_two_by_two_by_hand(tmp_path):
+    effects = final_effects(scores_csv(tmp_path / "a.csv", SQUARE, "replay", "target")).set_index("effect")
+    within_seed = {
+        "replay": [6, 7, 9],
+        "target": [2, 4, 2],
+        "replay:target": [2, 2, -2],
+        "replay | target=on": [7, 8, 8],
+        "replay | target=off": [5, 6, 10],
+        "target | replay=on": [3, 5, 1],
+        "target | replay=off": [1, 3, 3],
+    }
+    assert list(effects.index) == list(within_seed)
+    for name, values in within_seed.items():
+        test = stats.ttest_1samp(values, 0)
+        ours = effects.loc[name, ["estimate", "ci_low", "ci_high", "p"]].tolist()
+        assert ours == pytest.approx([np.mean(values), *test.confidence_interval(), test.pvalue])
+    assert effects["p_holm"].min() == pytest.approx(7 * effects["p"].min())
+
+
+def test_a_contrast_with_a_missing_cell_is_left_out_and_named(tmp_path):
+    study = analysis.load(scores_csv(tmp_path / "a.csv", dict(list(SQUARE.items())[:3]), "replay", "target"))
+    assert set(study.effects["effect"]) == {"replay | target=on", "target | replay=on"}
+    assert "replay, target, replay:target" in " ".join(study.notes)
+
+
+def test_all_eight_cells_recover_the_made_up_effects(tmp_path):
+    effects = final_effects(write_folders(tmp_path, make_runs(cells=EIGHT_CELLS, seeds=10)))
+    assert effects["kind"].value_counts().to_dict() == {"main": 3, "interaction": 4, "simple": 12}
+    found = effects.set_index("effect")["estimate"][["replay", "target", "q", "replay:q"]]
+    assert found.tolist() == pytest.approx([40, 10, 20, 0], abs=2.5)
+
+
+def test_the_papers_five_cells_give_the_square_and_the_linear_contrast(tmp_path):
+    effects = final_effects(write_folders(tmp_path, make_runs(cells=PAPER_CELLS)))
+    assert one_row(effects, effect="replay:target")["given"] == "q=conv"
+    assert one_row(effects, effect="q | replay=on, target=on")["difference"] == "conv − linear"
+    assert "replay:q" not in set(effects["effect"])
+
+
+def test_many_levels_are_set_against_a_reference(tmp_path):
+    path = scores_csv(tmp_path / "a.csv", {("g", 1): [1, 2], ("g", 4): [5, 7], ("g", 16): [2, 2]}, "history")
+
+    def estimates(**options):
+        return final_effects(path, **options).set_index("effect")["estimate"].to_dict()
+
+    assert estimates() == {"history[1]": -4.5, "history[16]": -4}  # the paper's value
+    assert estimates(reference={"history": 1}) == {"history[4]": 4.5, "history[16]": 0.5}
+    assert "response-history" in analysis.load(path).figure_names()
+    with pytest.raises(InputError, match="no level '8'. It has 1, 4, 16"):
+        estimates(reference={"history": 8})
+
+
+def test_one_part_out_at_a_time_gives_one_effect_for_each_part(tmp_path):
+    parts = [f"part{i}" for i in range(30)]
+    scores = {("g", *["on"] * 30): [100, 101, 103]}
+    scores |= {
+        ("g", *("off" if j == i else "on" for j in range(30))): [100 - i, 100 - i, 104 - i] for i in range(30)
+    }
+    effects = final_effects(scores_csv(tmp_path / "a.csv", scores, *parts))
+    assert effects["effect"].tolist() == [f"{part} | full recipe" for part in parts]
+    assert effects["estimate"].tolist() == pytest.approx(list(range(30)))
+
+
+def test_an_option_of_one_part_does_not_block_comparing_the_parts(tmp_path):
+    cells = [{}, {"q": "mine", "q.options.width": 8}, {"q": "mine", "q.options.width": 64}]
+    study = analysis.load(write_folders(tmp_path, make_runs(cells=cells)))
+    conv, narrow, wide = study.cells[study.cells["measure"] == "final"]["mean"]
+    effects = study.effects[study.effects["measure"] == "final"].set_index("effect")["estimate"]
+    assert effects["q"] == pytest.approx((narrow + wide) / 2 - conv)
+    assert effects["q.options.width | q=mine"] == pytest.approx(wide - narrow)
+
+
+def test_cells_that_differ_in_two_switches_are_compared_jointly(tmp_path):
+    scores = {key: SQUARE[key] for key in (("g", "on", "on"), ("g", "off", "off"))}
+    effect = one_row(final_effects(scores_csv(tmp_path / "a.csv", scores, "replay", "target")))
+    assert (effect["effect"], effect["estimate"]) == ("replay[off] & target[off]", -10)
+
+
+def test_atari_effects_across_games_use_the_papers_scale(tmp_path):
+    scores = {("breakout", "on"): [300, 320, 250], ("breakout", "off"): [10, 20, 5]}
+    scores |= {("Space Invaders", "on"): [1000, 900, 950], ("Space Invaders", "off"): [300, 400, 200]}
+    effect = one_row(final_effects(scores_csv(tmp_path / "a.csv", scores, "replay")), game="all")
+    per_seed = (np.array([290, 300, 245]) / (316.8 - 1.7) + np.array([700, 500, 750]) / (1088.9 - 148)) / 2
+    expected = [per_seed.mean(), *stats.ttest_1samp(per_seed, 0).confidence_interval()]
+    assert effect[["estimate", "ci_low", "ci_high"]].tolist() == pytest.approx(expected)
+
+
+def test_other_games_are_scaled_by_their_own_full_agent_and_given_baselines(tmp_path):
+    scores = {
+        ("a", "on"): [11, 12, 13],
+        ("a", "off"): [6, 7, 8],
+        ("b", "on"): [99, 100, 101],
+        ("b", "off"): [0, 0, 0],
+    }
+    scores |= {("hopeless", "on"): [-1, 0, 1], ("hopeless", "off"): [0, 0, 0]}
+    (tmp_path / "baselines.csv").write_text("Game;Random;Human\na;2,0;22\nb;0;50\n")
+    study = analysis.load(
+        scores_csv(tmp_path / "a.csv", scores, "replay"), baselines=tmp_path / "baselines.csv"
+    )
+    assert one_row(study.effects, game="all", measure="final")[
+        ["estimate", "games"]
+    ].tolist() == pytest.approx([0.75, 2])
+    assert "does not clearly beat random play: hopeless" in " ".join(study.notes)
+    assert one_row(study.normalised, game="a", replay="on", measure="final")["mean"] == pytest.approx(50)
+    assert one_row(study.aggregates, replay="on", measure="final", aggregate="mean")[
+        "estimate"
+    ] == pytest.approx(125)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("game,random,human\ng,1,1\n", "line 2, column 'human'.*no scale"),
+        ("game,random,human\ng,1,2\ng,1,3\n", "line 3.*twice"),
+        ("game,random,human\nother,1,2\n", "names none of the games"),
+        ("game,random\ng,1\n", "no column 'human'"),
+    ],
+)
+def test_bad_baselines(tmp_path, text, message):
+    (tmp_path / "b.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        analysis.load(
+            scores_csv(tmp_path / "a.csv", SQUARE, "replay", "target"), baselines=tmp_path / "b.csv"
+        )
+
+
+def test_the_papers_table_2_comes_back_from_its_raw_scores(tmp_path):
+    printed = paper.table(2)
+    study = analysis.load(
+        scores_csv(tmp_path / "a.csv", {(game,): [s] for game, s in printed["dqn_mean"].items()})
+    )
+    ours = study.normalised[study.normalised["measure"] == "best"].set_index("game")["mean"]
+    assert (len(ours), (ours >= 75).sum(), round(ours["double_dunk"], 1)) == (49, 29, 16.1)
+    for game, row in printed.iterrows():
+        # A score is printed to one decimal below 1,000 and to none above.
+        agent, random, human = (
+            score + np.array([-1, 1]) * (0.5 if score >= 1000 else 0.05)
+            for score in row[["dqn_mean", "random", "human"]]
+        )
+        possible = [100 * (a - r) / (h - r) for a in agent for r in random for h in human]
+        assert abs(ours[game] - row["normalized_pct"]) <= np.ptp(possible) / 2 + 0.05, game
+
+
+def test_alien_uses_the_2015_human_score_and_names_the_source(tmp_path):
+    study = analysis.load(scores_csv(tmp_path / "a.csv", {("alien",): [6875]}))
+    row = one_row(study.normalised, measure="final")
+    assert (row["mean"], row["baseline"]) == (100, "Mnih et al. 2015, Extended Data Table 2")
+    assert "--env minatar" in " ".join(study.notes)
+    assert analysis.load(tmp_path / "a.csv", env="minatar").normalised.empty
+
+
+def test_the_papers_own_numbers_fill_its_tables(tmp_path):
+    levels = [
+        ("on", "on", "conv"),
+        ("on", "off", "conv"),
+        ("off", "on", "conv"),
+        ("off", "off", "conv"),
+        ("on", "on", "linear"),
+    ]
+    numbers = paper.table(3).join(paper.table(4)["linear"])
+    scores = {
+        (game, *cell): [value]
+        for game in PAPER_GAMES
+        for cell, value in zip(levels, numbers.loc[game], strict=True)
+    }
+    study = analysis.load(scores_csv(tmp_path / "a.csv", scores, "replay", "target", "q"))
+    for table, printed in ((study.table3(), paper.table(3)), (study.table4(), paper.table(4))):
+        for column in printed:
+            assert (
+                table.frame[column].tolist()
+                == table.frame[f"{column}_paper"].tolist()
+                == printed[column].tolist()
+            )
+    assert "| riverraid | 7446.6 | 4102.8 | 2867.7 | 1453.0 | 1 |" in study.table3().to_markdown()
+
+
+def test_departures_from_the_papers_protocol_are_named(tmp_path):
+    runs = make_runs(["breakout"], [{"gamma": 0.9}], env="atari")
+    notes = " ".join(analysis.load(write_folders(tmp_path, runs)).table3().notes)
+    for words in ("steps 800 (paper 10000000)", "gamma 0.9 (paper 0.99)", "best of 8 (paper best of 120)"):
+        assert words in notes
+    assert "800 interactions (agent steps) and 200 updates" in notes
+    assert "history" not in notes

@@ -1,0 +1,177 @@
+"""The command, and the files that it writes."""
+
+import html
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import nbclient
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+
+import analysis
+from analysis.__main__ import main
+from tests.analysis.made_up_studies import PAPER_CELLS, make_runs, one_row, scores_csv, write_folders
+
+ROOT = Path(__file__).parents[2]
+AWKWARD = ["<script>a&b", "=1+1", r"50%_$x^$ #{\bad}~", "[é|β 游*"]
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    made = make_runs(["breakout", "enduro"], PAPER_CELLS, rates=(6.25e-5, 2.5e-4, 1e-3), env="atari")
+    made[0] |= {"status": "diverged", "rows": made[0]["rows"][:3]}
+    return write_folders(tmp_path_factory.mktemp("runs"), made)
+
+
+@pytest.fixture(scope="module")
+def awkward(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("awkward")
+    scores = {(game, "on", level): [k, k + 1, k + 3] for game in AWKWARD for k, level in enumerate(AWKWARD)}
+    analysis.load(scores_csv(folder / "a.csv", scores, "replay", "=my_<part>")).report(folder / "report")
+    return folder / "report"
+
+
+def test_the_command_writes_everything_without_torch(runs, tmp_path):
+    script = (
+        "import sys; from analysis.__main__ import main; status = main();"
+ "assert not {'torch', 'ablate'} & set(sys.modules); sys.exit(status)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script, runs, "--out", tmp_path], capture_output=True, text=True, cwd=ROOT
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    assert all(
+        words in done.stdout for words in ("Table 3", "Table 4", "316.8", "best of 24", "†", "Findings")
+    )
+    figures = ("cells", "effects", "score", "q_mean", "overestimation", "normalised", "rates")
+    assert {path.stem for path in tmp_path.glob("figures/*.pdf")} == set(figures)
+    assert all(
+        (tmp_path / f"table{number}.{kind}").exists() for number in "34" for kind in ("md", "tex", "csv")
+    )
+    cells, effects = pd.read_csv(tmp_path / "cells.csv"), pd.read_csv(tmp_path / "effects.csv")
+    assert list(cells)[:9] == ["game", "replay", "target", "q", "measure", "n", "mean", "ci_low", "ci_high"]
+    assert list(effects)[:7] == ["game", "measure", "effect", "estimate", "ci_low", "ci_high", "p_holm"]
+    assert set(effects["game"]) == {"all", "breakout", "enduro"}
+    page = (tmp_path / "report.html").read_text()
+    assert re.findall("<h2>(.*?)</h2>", page) == [
+        "Findings",
+        "Tables",
+        "Figures",
+        "Method",
+        "Runs that went wrong",
+    ]
+    assert set(re.findall('(?:src|href)="(#|data:|.)', page)) == {"#", "data:"}
+    assert page.count("<img") == len(figures)
+
+
+def test_help_and_wrong_paths_need_no_heavy_import():
+    script = "import sys, analysis.__main__ as m, analysis.export; m.main(['absent']); print('numpy' in sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=ROOT)
+    assert done.stdout == "False\n" and "absent does not exist" in done.stderr
+
+
+def test_a_single_run_gets_a_whole_report(tmp_path, capsys):
+    runs = write_folders(tmp_path / "runs", make_runs(cells=[{"replay": "off"}], seeds=1))
+    assert main([str(runs), "--out", str(tmp_path / "report")]) == 0
+    assert "nothing to compare" in capsys.readouterr().out
+    table = pd.read_csv(tmp_path / "report/table3.csv")
+    assert table[["replay_target_n", "no_replay_target_n"]].iloc[0].tolist() == [0, 1]
+
+
+def test_findings_claim_only_what_holds(tmp_path):
+    scores = {("g", "on", "on"): [50, 52, 51], ("g", "on", "off"): [51, 50, 52]}
+    scores |= {("g", "off", "on"): [10, 12, 10], ("g", "off", "off"): [11, 9, 11]}
+    replay, target, *_ = analysis.load(scores_csv(tmp_path / "a.csv", scores, "replay", "target")).findings()
+    assert "replay=on rather than off changes the final score by +40.5" in replay and "holds" in replay
+    assert "target=on" in target and "could be chance" in target and "3 seeds detect" in target
+
+
+def test_the_figures_show_the_numbers(runs):
+    study = analysis.load(runs)
+    seeds = study.seeds[(study.seeds["game"] == "enduro") & (study.seeds["measure"] == "final")]
+    assert (
+        study.figure("cells").axes[1].collections[0].get_offsets()[:, 0].tolist() == seeds["value"].tolist()
+    )
+    curves = study.curves.query("game == 'enduro' and replay == 'on' and target == 'on' and q == 'conv'")
+    mean = curves[curves["lr"] == "0.00025"].groupby("step")["q_mean"].mean()
+    np.testing.assert_allclose(study.figure("q_mean").axes[1].lines[0].get_ydata(), mean)
+    effect = one_row(study.effects, game="all", measure="auc", effect="replay")
+    bar = study.figure("effects", "auc").axes[0].collections[0].get_segments()[0]
+    assert bar[:, 0].tolist() == [effect["ci_low"], effect["ci_high"]]
+    with pytest.raises(analysis.InputError, match="no figure 'q_error'. It has cells"):
+        study.figure("q_error")
+
+
+def test_awkward_names_stay_text(awkward):
+    page = (awkward / "report.html").read_text()
+    assert "<script" not in page and "<part>" not in page
+    assert all(html.escape(name) in page for name in AWKWARD)
+    cells = pd.read_csv(awkward / "cells.csv")
+    assert set(cells["game"]) == set(cells["'=my_<part>"]) == {"'=1+1", *AWKWARD} - {"=1+1"}
+    rows = [line for line in (awkward / "table3.md").read_text().splitlines() if line.startswith("|")]
+    assert {len(re.findall(r"(?<!\\)\|", row)) for row in rows} == {7}
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex") and os.environ.get("CI") != "true", reason="needs pdflatex")
+def test_the_tex_files_compile_alone_and_inside_a_paper(runs, awkward, tmp_path):
+    analysis.load(runs).report(tmp_path, figures=False)
+    inputs = "".join(rf"\input{{{path}}}" for path in [*tmp_path.glob("*.tex"), *awkward.glob("*.tex")])
+    start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    (tmp_path / "paper.tex").write_text(start + inputs + r"\typeout{reached the end}\end{document}")
+    for name, words in (("table3.tex", "Output written"), ("paper.tex", "reached the end")):
+        command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", name]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+        assert done.returncode == 0 and words in done.stdout, done.stdout[-1500:]
+
+
+def test_a_report_replaces_only_its_own_files(runs, tmp_path, capsys):
+    def report(source):
+        return main([str(source), "--out", str(tmp_path / "report"), "--no-figures"])
+
+    assert report(runs) == 0
+    (tmp_path / "report/notes.txt").write_text("mine")
+    assert report(write_folders(tmp_path / "other", make_runs())) == 0
+    assert (
+        not (tmp_path / "report/table4.tex").exists()
+        and (tmp_path / "report/notes.txt").read_text() == "mine"
+    )
+    for name in ("table3.tex", "table4.md"):  # one edited, one never ours
+        (tmp_path / "report" / name).write_text("mine")
+        before = {path: path.read_bytes() for path in (tmp_path / "report").iterdir()}
+        assert report(runs) == 2 and name in capsys.readouterr().err
+        assert before == {path: path.read_bytes() for path in (tmp_path / "report").iterdir()}
+        (tmp_path / "report" / name).unlink()
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--out", __file__], "not a writable folder"),
+        (["--reference", "replay"], "FACTOR=LEVEL"),
+        (["--reference", "repaly=on"], "'repaly' is no factor here. Factors: 'replay'"),
+        (["--factor", "gama"], "'gama'.*They have 'gamma'"),
+        (["--ignore", "gama"], "matches no setting"),
+        (["--name-pattern", "("], "no regular expression"),
+        (["--baselines", "absent.csv"], "absent.csv is no file"),
+        (["--save-csv", __file__], "exists already"),
+    ],
+)
+def test_a_wrong_flag_gets_one_line_and_writes_nothing(runs, tmp_path, capsys, flags, message):
+    assert main([str(runs), "--out", str(tmp_path / "report"), *flags]) == 2
+    assert re.fullmatch(f"error: .*{message}.*\n", capsys.readouterr().err)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_notebook_goes_from_an_export_to_table_3(tmp_path):
+    notebook = nbformat.read(ROOT / "notebooks/wandb_to_table3.ipynb", as_version=4)
+    folder = shutil.copytree(ROOT / "notebooks", tmp_path / "notebooks")
+    nbclient.NotebookClient(notebook, timeout=300, resources={"metadata": {"path": folder}}).execute()
+    shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("Table 3" in data.get("text/html", "") and "<table>" in data["text/html"] for data in shown)
+    assert sum("image/png" in data for data in shown) >= 2
