@@ -45,7 +45,7 @@ class Cohort(MemberArrays):
         return np.array([record.diverged_at is None for record in self.records])
 
     def _mark_diverged(self, finite: np.ndarray) -> None:
-        for member in np.flatnonzero(self.alive & ~finite):
+        for member in np.flatnonzero(self.alive & ~finite).tolist():
             self.records[member].diverged_at = self.step
 
     def count(self, episodes: list[Episode]) -> None:
@@ -59,7 +59,7 @@ class Cohort(MemberArrays):
         self._mark_diverged(np.isfinite(losses) & learner.online.finite())
         updates = config.updates_by(self.step) - config.updates_by(self._logged_step)
         speed = (self.step - self._clock[0]) / max(1e-9, time.monotonic() - self._clock[1])
-        for member in np.flatnonzero(self.alive):
+        for member in np.flatnonzero(self.alive).tolist():
             row = {
                 "step": self.step,
                 "episodes": int(self._episodes[member]),

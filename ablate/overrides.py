@@ -32,7 +32,8 @@ def parse_overrides(words: Iterable[str]) -> Choices:
             raise UsageError(f"'{word}' is not a setting. Write key=value, with no spaces, as in replay=off.")
         if not key.lstrip("+").startswith("hydra"):
             key = key.lstrip("+")  # every setting exists already; with +, Hydra would accept a misspelt one
-        if value[0] not in "'\"" and (key in _FREE_TEXT or (key == "game" and "," not in value)):
+        is_text = key in _FREE_TEXT or (key == "game" and "," not in value)
+        if is_text and value != "null" and value[0] not in "'\"":
             value = QuotedString(value, Quote.single).with_quotes()
         choices[key] = [_usual_spelling(key, each) for each in _swept_values(key, value)]
     return choices

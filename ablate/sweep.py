@@ -59,7 +59,8 @@ def _expand(composer: "_Composer", typed: Choices) -> Sweep:
                 | typed
                 | {k: [v] for k, v in study.items()}
             )
-    jobs, reports, seen = [], [], set()
+    jobs, reports = [], []
+    seen: set[Path] = set()
     for choice in chosen:
         values = composer.settings(choice)
         reports.append(values.pop("report"))

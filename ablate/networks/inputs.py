@@ -47,7 +47,9 @@ class Inputs:
 
 # torch converts bytes to floats one by one; these loops are several times faster.
 @njit(cache=True, nogil=True)
-def _interleave(rows: np.ndarray, start: int, planes: tuple[int, ...], scale: float, out: np.ndarray) -> None:
+def _interleave(
+    rows: np.ndarray, start: int, planes: tuple[int, ...], scale: np.float32, out: np.ndarray
+) -> None:
     count = len(planes)
     area = out.shape[1] // count
     for row in range(len(rows)):
@@ -59,7 +61,7 @@ def _interleave(rows: np.ndarray, start: int, planes: tuple[int, ...], scale: fl
 
 
 @njit(cache=True, nogil=True)
-def _gather(rows: np.ndarray, start: int, order: np.ndarray, scale: float, out: np.ndarray) -> None:
+def _gather(rows: np.ndarray, start: int, order: np.ndarray, scale: np.float32, out: np.ndarray) -> None:
     scaled = np.empty(rows.shape[1] - start, np.float32)
     for row in range(len(rows)):
         source, target = rows[row, start:], out[row]
