@@ -39,7 +39,7 @@ def find_baselines(cells: list[Cell], options: Options, notes: list[str]) -> dic
         elif random is not None and human is not None:
             found[cell.game] = Baseline(random, human, PAPER_SOURCE)
     games = list(dict.fromkeys(cell.game for cell in cells))
-    if given and all(baseline.source == PAPER_SOURCE for baseline in found.values()):
+    if options.baselines and all(baseline.source == PAPER_SOURCE for baseline in found.values()):
         raise InputError(f"{options.baselines} names none of the games. They are {listing(games)}.")
     if found and (lacking := [game for game in games if game not in found or np.isnan(found[game].human)]):
         notes.append(

@@ -1,6 +1,7 @@
 """The results and the cautions, in plain sentences."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any
 
@@ -81,6 +82,10 @@ def _amount(value: float, low: float, high: float) -> str:
     return number(value, decimals) + interval
 
 
+def _factors_in(term: str, separator: str) -> list[str]:
+    return re.sub(r"\[.*?\]", "", term).split(separator)
+
+
 def _effect_sentence(row: Any, effects: pd.DataFrame, measure: str) -> str:
     across = row.game == ACROSS_GAMES
     where = f"Across {row.games} games" if across else f"On {row.game}"
@@ -90,11 +95,16 @@ def _effect_sentence(row: Any, effects: pd.DataFrame, measure: str) -> str:
         _amount(row.estimate, row.ci_low, row.ci_high) + " of the full agent's gain over random play" * across
     )
     if row.kind == "interaction":
-        scale = "on that scale" if across else "in raw score"
-        text = f"{where}{given or ','} {term.replace(':', ' and ')} interact: by {amount} {scale}"
+        first, *others = _factors_in(term, ":")
+        own, *theirs = row.difference.split(" × ")
+        depends = " and ".join(f"{factor} {levels}" for factor, levels in zip(others, theirs, strict=False))
+        amount += " of raw score" * (not across)
+        text = (
+            f"{where}{given or ','} the effect of {first} {own} depends on {depends}: it differs by {amount}"
+        )
     else:
         high, _, low = row.difference.partition(" − ")
-        factor = " & ".join(part.partition("[")[0] for part in term.split(" & "))
+        factor = "/".join(_factors_in(term, " & "))
         change = f"changes the {measure} by {'+' * (row.estimate > 0)}{amount}"
         text = f"{where}{given or ','} {factor}={high} rather than {low} {change}"
     if math.isnan(row.p_holm):

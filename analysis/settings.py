@@ -2,7 +2,9 @@
 
 import json
 import re
-from collections.abc import Mapping
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -48,6 +50,15 @@ def _spell(is_on_off_switch: bool, text: str) -> str:
     elif text.startswith("["):
         text = text.replace(", ", ",")
     return _SWITCH_WORDS.get(text, text) if is_on_off_switch else text
+
+
+def one_spelling(names: Iterable[str]) -> dict[str, str]:
+    """Maps names that differ only in letter case or Unicode form to their commonest spelling."""
+    chosen: dict[str, str] = {}
+    return {
+        name: chosen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        for name, _ in Counter(names).most_common()
+    }
 
 
 def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -18,6 +18,7 @@ from analysis.settings import (
     as_number,
     is_running_key,
     key_name,
+    one_spelling,
     settings_of,
     value_text,
 )
@@ -109,6 +110,9 @@ def _setting_columns(sheet: Sheet, options: Options) -> tuple[dict[str, int], di
 
 def _levels(sheet: Sheet, key: str, column: int) -> tuple[Codes, list[str]]:
     codes, texts = sheet.coded(column)
+    if key == "game":
+        spelling = one_spelling(sheet.texts(column))
+        texts = [spelling[text] for text in texts]
     spelled, levels = pd.factorize(np.array([value_text(key, text) for text in texts], object))
     return spelled[codes], list(levels)
 

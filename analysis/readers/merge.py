@@ -9,11 +9,15 @@ from analysis import paper
 from analysis.errors import InputError, count
 from analysis.options import Options
 from analysis.runs import Run
-from analysis.settings import ACROSS_GAMES, IDENTITY
+from analysis.settings import ACROSS_GAMES, IDENTITY, one_spelling
 
 
 def merge(runs: list[Run], options: Options, notes: list[str]) -> list[Run]:
     given = len(runs)
+    spelling = one_spelling(run.game for run in runs if "game" in run.settings)
+    for run in runs:
+        if "game" in run.settings:
+            run.settings["game"] = spelling[run.game]
     runs = _join_copies(runs, lambda run: run.name or None)
     runs = _join_copies(
         runs, lambda run: (run.settings.get("game"), run.seed) if "seed" in run.settings else None

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
@@ -26,7 +27,7 @@ _HEAD_LINES = 50
 
 
 def _number_pattern(decimal: str) -> str:
-    group = "[,' \u00a0\u202f]" if decimal == "." else "[.' \u00a0\u202f]"
+    group = "[,' ]" if decimal == "." else "[.' ]"
     return rf"[+-]?(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)?([{decimal}]\d*)?([eE][+-]?\d+)?"
 
 
@@ -150,7 +151,7 @@ class Sheet:
         mark = self._decimal or "."
         if self._decimal is None and _EITHER_MARK.fullmatch(text):
             return text
-        signed = text.replace("−", "-")
+        signed = unicodedata.normalize("NFKC", text).replace("−", "-")
         if _WRITTEN_WITH[mark].fullmatch(signed) and re.search(r"\d", signed):
             return re.sub(rf"[^\d{mark}eE+-]", "", signed).replace(mark, ".")
         return text

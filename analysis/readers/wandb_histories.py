@@ -40,7 +40,10 @@ def read_export(sheet: Sheet, options: Options, notes: list[str]) -> list[Run]:
     )
     runs = []
     for rows, curves in _histories(sheet, ids, options):
-        row = next((row for row in rows if states[row]), rows[0])  # one row of each run describes it
+        row = next((row for row in rows if states[row]), None)  # one row of each run describes it
+        if row is None:
+            problem = "has no row with its name, state and config. Delete its rows, or export again"
+            raise sheet.error(int(rows[0]), sheet.require("wandb_id", mend), problem)
         run = described_run(sheet, names[row], states[row], configs[row], summaries[row], options)
         run.curves, run.whole_config = curves, "ablate_format" in configs[row]
         runs.append(run)

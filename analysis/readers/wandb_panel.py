@@ -6,19 +6,27 @@ from collections import defaultdict
 import numpy as np
 
 from analysis.options import Options
-from analysis.readers.columns import COUNTER_NOTE, missing_metric, renamed_settings, settings_in_name
+from analysis.readers.columns import (
+    COUNTER_NOTE,
+    missing_metric,
+    renamed_settings,
+    settings_in_name,
+    step_column,
+)
 from analysis.readers.sheet import Sheet
 from analysis.runs import CURVES, Run, ordered_curves
 from analysis.settings import key_name
 
 
 def is_panel(sheet: Sheet) -> bool:
-    named = [name for name in sheet.names if name]
-    return len(named) > 1 and all(" - " in name for name in named[1:])
+    series = sum(" - " in name for name in sheet.names)
+    return series >= sum(map(bool, sheet.names)) / 2
 
 
 def read_panel(sheet: Sheet, options: Options, notes: list[str]) -> list[Run]:
-    x_column, *series = (column for column, name in enumerate(sheet.names) if name)
+    series = [column for column, name in enumerate(sheet.names) if " - " in name]
+    others = [column for column, name in enumerate(sheet.names) if name and " - " not in name]
+    x_column = others[0] if len(others) == 1 else step_column(sheet, options)
     # Runs may share a name, so the k-th column of a name and metric belongs to the k-th such run.
     columns: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     metrics = []

@@ -77,7 +77,7 @@ def test_many_levels_are_set_against_a_reference(tmp_path):
     assert estimates() == {"history[1]": -4.5, "history[16]": -4}  # the paper's value
     assert estimates(reference={"history": 1}) == {"history[4]": 4.5, "history[16]": 0.5}
     assert "response-history" in analysis.load(path).figure_names()
-    with pytest.raises(InputError, match="no level '8'. It has 1, 4, 16"):
+    with pytest.raises(InputError, match=r"no level '8'. It has 1, 4, 16"):
         estimates(reference={"history": 8})
 
 

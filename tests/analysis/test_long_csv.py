@@ -39,6 +39,7 @@ SAVED_AS = {
     "empty rows": lambda text: "\n" + text.replace("\n", "\n\n,,,\n  \n", 5) + "\n\n",
     "title": lambda text: "Score by seed, second try\n\n" + text,
     "padded title": lambda text: semicolons("Results,,,,,\n,,,,,\n" + text),
+    "a game in capitals once": lambda text: text.replace("catch", "CATCH", 1),
     "spaces": lambda text: text.replace(",", ", "),
     "quoted": lambda text: re.sub(r"[^,\n]+", r'"\g<0>"', text),
     "empty columns": lambda text: text.replace("\n", ",,\n"),

@@ -40,7 +40,7 @@ def awkward(tmp_path_factory):
 def test_the_command_writes_everything_without_torch(runs, tmp_path):
     script = (
         "import sys; from analysis.__main__ import main; status = main();"
- "assert not {'torch', 'ablate'} & set(sys.modules); sys.exit(status)"
+        "assert not {'torch', 'ablate'} & set(sys.modules); sys.exit(status)"
     )
     done = subprocess.run(
         [sys.executable, "-c", script, runs, "--out", tmp_path], capture_output=True, text=True, cwd=ROOT
@@ -104,7 +104,7 @@ def test_the_figures_show_the_numbers(runs):
     effect = one_row(study.effects, game="all", measure="auc", effect="replay")
     bar = study.figure("effects", "auc").axes[0].collections[0].get_segments()[0]
     assert bar[:, 0].tolist() == [effect["ci_low"], effect["ci_high"]]
-    with pytest.raises(analysis.InputError, match="no figure 'q_error'. It has cells"):
+    with pytest.raises(analysis.InputError, match=r"no figure 'q_error'. It has cells"):
         study.figure("q_error")
 
 

@@ -55,7 +55,7 @@ def test_another_projects_panel(runs, tmp_path):
     assert one_row(study.effects, measure="final")["estimate"] == pytest.approx(
         np.mean(last[:3]) - np.mean(last[3:])
     )
-    with pytest.raises(InputError, match="no metric 'reward'.*'score'"):
+    with pytest.raises(InputError, match=r"no metric 'reward'.*'score'"):
         analysis.load(panel, score="reward")
     with pytest.raises(InputError, match="does not match the run 'dqn - off_0'"):
         analysis.load(panel, name_pattern=r"on_(?P<seed>\d+)")
@@ -119,7 +119,7 @@ def test_another_projects_runs_table(tmp_path):
     assert (
         one_row(analysis.load(path, score="eval/return", factors=["cfg.buffer"]).effects)["method"] == "welch"
     )
-    with pytest.raises(InputError, match="same settings and seed.*--factor"):
+    with pytest.raises(InputError, match=r"same settings and seed.*--factor"):
         analysis.load(path, score="eval/return", seed="cfg.seed")
 
 
