@@ -23,8 +23,8 @@ def exit_status(work: Callable[[], None]) -> int:
 
 def show(text: str) -> None:
     """Neither an ASCII terminal nor a closed pipe (`| head`) may cost the user their files."""
-    encoding = sys.stdout.encoding or "utf-8"
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        print(text.encode(encoding, "replace").decode(encoding), flush=True)
+        print(text, flush=True)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

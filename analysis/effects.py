@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,24 +12,13 @@ from analysis.baselines import Baseline
 from analysis.cells import Cell, Levels
 from analysis.design import Contrast, Design
 from analysis.errors import listing
+from analysis.options import DIAGNOSTICS
 from analysis.samples import Combination, Sample, combine, shared_seeds
 from analysis.settings import ACROSS_GAMES
 
 COLUMNS = (
-    *(
-        "game",
-        "measure",
-        "effect",
-        "estimate",
-        "ci_low",
-        "ci_high",
-        "p_holm",
-        "p",
-        "kind",
-        "difference",
-        "given",
-    ),
-    *("n", "games", "method", "scale", "detectable", "seeds_needed"),
+    *("game", "measure", "effect", "estimate", "ci_low", "ci_high", "p_holm", "p", "kind", "difference"),
+    *("given", "n", "games", "method", "scale", "detectable", "seeds_needed"),
 )
 Terms = list[tuple[float, Sample]]
 
@@ -59,18 +48,40 @@ def effect_rows(
     spans = _spans(games, designs, baselines, measure, notes) if len(games) > 1 else {}
     rows, scaled = [], defaultdict(list)
     for game, own in games.items():
-        for contrast in designs[game].contrasts:
-            if all(levels in own for levels, _ in contrast.weights):
-                terms = [(weight, own[levels].samples[measure]) for levels, weight in contrast.weights]
-                rows.append(_row(game, contrast, combine(terms), 1, "raw score"))
-                if game in spans:
-                    scaled[contrast].append((terms, spans[game]))
+        samples = {levels: cell.samples[measure] for levels, cell in own.items()}
+        for contrast, terms in _estimable(designs[game], samples):
+            rows.append(_row(game, contrast, combine(terms), 1, "raw score"))
+            if game in spans:
+                scaled[contrast].append((terms, spans[game]))
     across = [
         _row(ACROSS_GAMES, contrast, _across_games(parts), len(parts), "random 0, full agent 1")
         for contrast, parts in scaled.items()
         if len(parts) > 1
     ]
-    rows = across + rows
+    return _corrected(across + rows, measure)
+
+
+def diagnostic_rows(cells: Sequence[Cell], designs: Mapping[str, Design]) -> list[dict[str, Any]]:
+    """A Holm family for each diagnostic. Their units differ between games, so none is averaged across them."""
+    rows = []
+    for name in DIAGNOSTICS:
+        family = []
+        for game, design in designs.items():
+            samples = {
+                c.levels: c.diagnostics[name] for c in cells if c.game == game and name in c.diagnostics
+            }
+            family += [_row(game, c, combine(terms), 1, "raw") for c, terms in _estimable(design, samples)]
+        rows += _corrected(family, name)
+    return rows
+
+
+def _estimable(design: Design, samples: Mapping[Levels, Sample]) -> Iterator[tuple[Contrast, Terms]]:
+    for contrast in design.contrasts:
+        if all(levels in samples for levels, _ in contrast.weights):
+            yield contrast, [(weight, samples[levels]) for levels, weight in contrast.weights]
+
+
+def _corrected(rows: list[dict[str, Any]], measure: str) -> list[dict[str, Any]]:
     for row, adjusted in zip(rows, intervals.holm([row["p"] for row in rows]), strict=True):
         row |= {"measure": measure, "p_holm": adjusted}
     return rows

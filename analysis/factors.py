@@ -107,15 +107,16 @@ def _fill_unrecorded(runs: list[Run], keys: list[str], notes: list[str]) -> None
 
 
 def _absence_matters(runs: list[Run], key: str, varying: list[str]) -> bool:
-    """True of a user's option, a key that one part brings, and one that alone tells runs apart."""
+    """True of a user's option, of a key that one part brings, and of one that a whole config lacks.
+
+    The trainer leaves a setting out of the config only while it has its default.
+    """
     switch = key.partition(".")[0]
-    parts = [
-        {run.settings.get(switch) for run in runs if (key in run.settings) == has} for has in (True, False)
-    ]
-    if ".options." in key or key == "run" or (switch in varying and parts[0].isdisjoint(parts[1])):
-        return True
-    seen = defaultdict(set)
-    for run in runs:
-        if run.whole_config:
-            seen[tuple(run.settings.get(k) for k in ("seed", "lr", *varying))].add(key in run.settings)
-    return any(len(has_key) > 1 for has_key in seen.values())
+    having, lacking = ([run for run in runs if (key in run.settings) == has] for has in (True, False))
+    parts = [{run.settings.get(switch) for run in side} for side in (having, lacking)]
+    return (
+        ".options." in key
+        or key == "run"
+        or (switch in varying and parts[0].isdisjoint(parts[1]))
+        or all(any(run.whole_config for run in side) for side in (having, lacking))
+    )

@@ -1,14 +1,12 @@
-"""The results and the cautions, in plain sentences."""
+"""The results, in plain sentences."""
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from analysis import paper
 from analysis.errors import count, listing
 from analysis.intervals import ALPHA
 from analysis.render import decimals_for, number, p_text
@@ -89,7 +87,7 @@ def _factors_in(term: str, separator: str) -> list[str]:
 def _effect_sentence(row: Any, effects: pd.DataFrame, measure: str) -> str:
     across = row.game == ACROSS_GAMES
     where = f"Across {row.games} games" if across else f"On {row.game}"
-    given = f", with {row.given.replace('full recipe', 'the rest of the full recipe')}," if row.given else ""
+    where += f" (with {row.given.replace('full recipe', 'the rest of the full recipe')})" if row.given else ""
     term = row.effect.partition(" | ")[0]
     amount = (
         _amount(row.estimate, row.ci_low, row.ci_high) + " of the full agent's gain over random play" * across
@@ -99,14 +97,12 @@ def _effect_sentence(row: Any, effects: pd.DataFrame, measure: str) -> str:
         own, *theirs = row.difference.split(" × ")
         depends = " and ".join(f"{factor} {levels}" for factor, levels in zip(others, theirs, strict=False))
         amount += " of raw score" * (not across)
-        text = (
-            f"{where}{given or ','} the effect of {first} {own} depends on {depends}: it differs by {amount}"
-        )
+        text = f"{where}, the effect of {first} {own} depends on {depends}: it differs by {amount}"
     else:
         high, _, low = row.difference.partition(" − ")
         factor = "/".join(_factors_in(term, " & "))
         change = f"changes the {measure} by {'+' * (row.estimate > 0)}{amount}"
-        text = f"{where}{given or ','} {factor}={high} rather than {low} {change}"
+        text = f"{where}, {factor}={high} rather than {low} {change}"
     if math.isnan(row.p_holm):
         return f"{text}."
     if row.p_holm < ALPHA:
@@ -114,12 +110,9 @@ def _effect_sentence(row: Any, effects: pd.DataFrame, measure: str) -> str:
     else:
         text += f". That could be chance, given the number of tests (Holm p {p_text(row.p_holm)})."
         if row.detectable > abs(row.estimate):
-            needs = (
-                "" if math.isnan(row.seeds_needed) else f"; one this size needs about {row.seeds_needed:,.0f}"
-            )
-            text += (
-                f" {row.n} seeds detect an effect of {_amount(row.detectable, math.nan, math.nan)}{needs}."
-            )
+            detectable = _amount(row.detectable, math.nan, math.nan)
+            needs = f"; one this size needs about {row.seeds_needed:,.0f}" * (row.seeds_needed > 0)
+            text += f" In a single test, {row.n} seeds detect an effect of {detectable}{needs}."
     if across:
         own = effects[
             (effects["effect"] == row.effect)
@@ -132,45 +125,3 @@ def _effect_sentence(row: Any, effects: pd.DataFrame, measure: str) -> str:
         ):
             text += f" {word} beyond chance on {listing(games, 5)}." if len(games) else ""
     return text
-
-
-def cautions(study: "Study") -> list[str]:
-    notes = []
-    games_lacking = defaultdict(list)
-    for game, design in study.designs.items():
-        if design.left_out:
-            one_at_a_time = all(contrast.kind == "simple" for contrast in design.contrasts)
-            every = "main effects and interactions (" + listing(design.left_out, 3) + ")"
-            games_lacking[every if one_at_a_time else listing(design.left_out, 6)].append(game)
-    for names, games in games_lacking.items():
-        where = "" if len(games) == len(study.games) else f" on {listing(games, 4)}"
-        notes.append(
-            f"Left out{where}, because cells are missing: {names}. Simple effects, with the other factors "
-            "held fixed, stand in where they can."
-        )
-    if len(study.factors) > 3:
-        full = zip(study.factors, study.designs[study.games[0]].full, strict=True)
-        notes.append(f"The full recipe is {', '.join(map('='.join, full))}. --reference changes it.")
-    if (study.effects["game"] == ACROSS_GAMES).any() and any(paper.game_of(c.settings) for c in study.grid):
-        notes.append("On Atari games, the full agent that sets the scale across games is the paper's DQN.")
-    if "steps" not in study.factors:
-        budgets = {g: [s for c in study.cells_of(g) if (s := c.spent("step")) > 0] for g in study.games}
-        if uneven := [game for game, steps in budgets.items() if steps and min(steps) < 0.98 * max(steps)]:
-            notes.append(
-                f"Cells trained for different numbers of steps on {listing(uneven)}: effects include that."
-            )
-    if alone := sum(len(cell.seeds) == 1 for cell in study.grid):
-        notes.append(
-            f"{count(alone, 'cell')} with one seed: no interval, and any choice of rate flatters the score."
-        )
-    if (study.effects["p"].notna() & study.effects["detectable"].isna()).any():
-        notes.append(
-            "Some contrasts are the same in every seed, so their intervals have no width. Do not trust that."
-        )
-    runs = [run for cell in study.grid for run in cell.all_runs]
-    if capped := sum(np.nansum(run.curves["capped"][1:]) > 0 for run in runs if "capped" in run.curves):
-        notes.append(
-            f"In {count(int(capped), 'run')}, some evaluation episodes were cut at the cap. They count with "
-            "their score so far."
-        )
-    return notes

@@ -8,6 +8,13 @@ from os import PathLike
 from analysis.errors import InputError
 
 MEASURES = ("best", "final", "auc")
+DIAGNOSTICS = {
+    "overestimation": "Predicted Q minus the return that followed",
+    "target_drift": "Move of held-out labels per update",
+    "batch_similarity": "Similarity of a batch's states",
+    "sample_age": "Age of the samples (steps)",
+    "q_error": "Error against the exact Q*",
+}
 MAX_FILE_BYTES = 256 * 2**20
 MAX_ROWS = 5_000_000
 MAX_RUNS = 50_000

@@ -8,14 +8,23 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from analysis.errors import InputError, listing
-from analysis.options import Options, PathArgument
+from analysis.options import DIAGNOSTICS, Options, PathArgument
 
 MANIFEST = ".report-files.json"
+FRAMES = (
+    "cells",
+    "effects",
+    "seeds",
+    "normalised",
+    "aggregates",
+    "problems",
+    "diagnostics",
+    "diagnostic_effects",
+)
+_FIGURES = ("cells", "effects", "score", "q_mean", *DIAGNOSTICS, "normalised", "rates", r"response-[\w.-]+")
 _REPORT_FILES = re.compile(
-    r"report\.html|(cells|effects|seeds|normalised|aggregates|problems)\.csv|effects\.(md|tex)"
-    r"|table[34](_final|_auc)?\.(md|tex|csv)"
-    r"|figures/(score|q_mean|normalised|cells|effects|rates|response-[\w.-]+"
-    r"|overestimation|target_drift|batch_similarity|sample_age|q_error)\.(pdf|png)"
+    rf"report\.html|({'|'.join(FRAMES)})\.csv|effects\.(md|tex)|table[34](_final|_auc)?\.(md|tex|csv)"
+    rf"|figures/({'|'.join(_FIGURES)})\.(pdf|png)"
 )
 
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from analysis.settings import UNSET
+
 CITATION = "Mnih et al. 2015"
 EVALUATIONS = 120  # behind each number in Tables 3 and 4: 40 evaluations at each of three rates
 
@@ -78,4 +80,8 @@ def protocol() -> dict[str, str]:
 
 
 def deviations(settings: Mapping[str, str]) -> dict[str, str]:
-    return {key: settings[key] for key, value in protocol().items() if settings.get(key, value) != value}
+    return {
+        key: settings[key]
+        for key, value in protocol().items()
+        if settings.get(key, UNSET) not in (UNSET, value)
+    }

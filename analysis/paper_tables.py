@@ -11,7 +11,7 @@ from analysis.cells import Cell
 from analysis.errors import count, listing
 from analysis.render import Entry, Table, decimals_for, number
 from analysis.settings import SWITCHES, UNSET
-from analysis.tables import INTERVAL_NOTE, cell_entry, mark_notes, measure_name
+from analysis.tables import cell_entry, interval_note, mark_notes, measure_name
 
 if TYPE_CHECKING:
     from analysis.study import Study
@@ -88,10 +88,21 @@ def build(study: "Study", layout: Layout, measure: str) -> Table | None:
 
     header = [["", *line, ""] for line in zip(*(column.heading for column in layout.columns), strict=True)]
     header[-1][0], header[-1][-1] = "Game", "n"
-    notes = [INTERVAL_NOTE, _measure_note(measure), *_held_note(study, layout, shown), _budget_note(shown)]
+    notes = [
+        interval_note(shown),
+        _measure_note(measure),
+        *_held_note(study, layout, shown),
+        _budget_note(shown),
+    ]
     notes += mark_notes(rows) + _protocol_notes(layout, compared, measure)
     title = f"Table {layout.number}. {layout.subject}: {measure_name(shown, measure)}"
     return Table(title, header, rows, pd.DataFrame(records), notes)
+
+
+def compares(table: Table) -> bool:
+    """Whether a row holds two numbers or more, ours or the paper's."""
+    ours, theirs = (table.frame.filter(regex=f"_{suffix}$") for suffix in ("n", "paper"))
+    return bool(((ours > 0).sum(axis=1) + theirs.notna().sum(axis=1) > 1).any())
 
 
 def _find(study: "Study", game: str, column: Column, measure: str) -> Cell | None:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from analysis.settings import NUMBER
 
-WIDTH = 110
+WIDTH = 120
 _LATEX = {
     **{char: f"\\{char}" for char in "&%#_{}"},
     **{char: f"${char}$" for char in "<>|"},
@@ -46,19 +46,11 @@ class Table:
     text_columns: int = 1  # how many columns, from the left, hold names rather than numbers
 
     def __repr__(self) -> str:
-        lines = [[_printable(text) for text in row] for row in (*self.header, *map(_inline, self.rows))]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        padded = [
-            "  ".join(
-                t.ljust(w) if i < self.text_columns else t.rjust(w)
-                for i, (t, w) in enumerate(zip(row, widths, strict=True))
-            )
-            for row in lines
-        ]
-        padded.insert(len(self.header), "-" * len(padded[0]))
-        return "\n".join(
-            [_printable(self.title), *(line.rstrip() for line in padded), *map(wrap, self.notes)]
-        )
+        lines = self._text_lines(map(_inline, self.rows))
+        if len(lines[0]) > WIDTH:  # a terminal would fold the lines, so each interval goes under its number
+            stacked = (line for row in self.rows for line in zip(*row, strict=True) if any(line))
+            lines = self._text_lines(stacked)
+        return "\n".join([_printable(self.title), *map(str.rstrip, lines), *map(wrap, self.notes)])
 
     def to_markdown(self) -> str:
         header = [", ".join(filter(None, column)) for column in zip(*self.header, strict=True)]
@@ -112,6 +104,14 @@ class Table:
 
     def _repr_html_(self) -> str:
         return self.to_html()
+
+    def _text_lines(self, body: Iterable[Sequence[str]]) -> list[str]:
+        rows = [[_printable(text) for text in row] for row in (*self.header, *body)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        formats = [f"{side}{width}" for side, width in zip(self._alignments("<", ">"), widths, strict=True)]
+        lines = ["  ".join(map(format, row, formats)) for row in rows]
+        lines.insert(len(self.header), "-" * len(lines[0]))
+        return lines
 
     def _alignments(self, left: str, right: str) -> list[str]:
         return [left if i < self.text_columns else right for i in range(len(self.header[0]))]

@@ -4,7 +4,7 @@ import base64
 from pathlib import Path
 
 from analysis import findings, paper_tables, tables
-from analysis.output import ReportFolder
+from analysis.output import FRAMES, ReportFolder
 from analysis.render import Table, csv_text, wrap
 from analysis.settings import ACROSS_GAMES
 from analysis.study import Study
@@ -25,7 +25,9 @@ def _effects_by_game(study: Study, measure: str) -> dict[str, Table]:
 
 
 def terminal_text(study: Study, measure: str) -> str:
-    shown: list[Table | None] = list(_paper_tables(study, study.measures[0]).values())
+    shown: list[Table | None] = [
+        *filter(paper_tables.compares, _paper_tables(study, study.measures[0]).values())
+    ]
     if len(study.grid) <= _MOST_PRINTED_ROWS or not shown:
         shown.append(tables.cells_table(study))
     shown.append(tables.aggregates_table(study, measure) or tables.normalised_table(study, measure))
@@ -44,12 +46,9 @@ def terminal_text(study: Study, measure: str) -> str:
 
 def write_report(study: Study, out: Path, measure: str, with_figures: bool) -> Path:
     folder = ReportFolder(out)
-    frames = {
-        name: getattr(study, name)
-        for name in ("cells", "effects", "seeds", "normalised", "aggregates", "problems")
-    }
-    for name, frame in frames.items():
-        if len(frame.columns):
+    for name in FRAMES:
+        frame = getattr(study, name)
+        if len(frame) or name == "effects":
             folder.write(f"{name}.csv", csv_text(frame))
     by_measure = {name: _paper_tables(study, name) for name in study.measures}
     for name, numbered in by_measure.items():
@@ -67,17 +66,19 @@ def write_report(study: Study, out: Path, measure: str, with_figures: bool) -> P
         folder.write("effects.md", table.to_markdown())
         folder.write("effects.tex", table.to_latex())
 
+    comparing = [list(filter(paper_tables.compares, own.values())) for own in by_measure.values()]
     page = _page(
         study=study,
         overview=findings.overview(study),
         measure=tables.measure_name(study.grid, measure),
         findings=study.findings(measure),
-        paper_tables=list(by_measure[study.measures[0]].values()),
-        other_paper_tables=[t for name in study.measures[1:] for t in by_measure[name].values()],
+        paper_tables=comparing[0],
+        other_paper_tables=[table for own in comparing[1:] for table in own],
         effects=effects,
         cells=tables.cells_table(study),
         aggregates=tables.aggregates_table(study, measure),
         normalised=tables.normalised_table(study, measure),
+        diagnostics=tables.diagnostics_table(study),
         problems=tables.problems_table(study, 500),
         figures=_write_figures(study, measure, folder) if with_figures else [],
     )

@@ -6,15 +6,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.options import DIAGNOSTICS
+
 Floats = NDArray[np.float64]
 
-DIAGNOSTICS = {
-    "overestimation": "Predicted Q minus the return that followed",
-    "target_drift": "Move of held-out labels per update",
-    "batch_similarity": "Similarity of a batch's states",
-    "sample_age": "Age of the samples (steps)",
-    "q_error": "Error against the exact Q*",
-}
 CURVES = ("frames", "updates", "q_mean", "capped", *DIAGNOSTICS)
 # Recorded at each evaluation, so never a setting.
 MEASUREMENTS = ("step", "score", "samples", "episodes", "score_sd", "eval_steps", *CURVES)

@@ -3,44 +3,28 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
-from analysis import effects, findings, paper, paper_tables, tables
-from analysis.baselines import aggregate_rows, find_baselines, human_normalised
-from analysis.cells import Cell, Levels, build_cells
+from analysis import effects, findings, frames, paper_tables, tables
+from analysis.baselines import find_baselines
+from analysis.cautions import cautions
+from analysis.cells import Cell, Levels
 from analysis.design import Design, checked_reference
 from analysis.errors import InputError, listing
 from analysis.factors import find_factors
+from analysis.grid import build_cells
+from analysis.long_form import long_csv_text, long_frame
 from analysis.options import MEASURES, Options, PathArgument
 from analysis.output import check_inputs, write_new_file
 from analysis.readers import read_runs
-from analysis.render import Table, csv_text
-from analysis.runs import CURVES, Run
-from analysis.samples import Sample
-from analysis.settings import SWITCHES, UNSET, as_number
+from analysis.render import Table
+from analysis.runs import Run
+from analysis.settings import SWITCHES, UNSET, level_order
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-# A factor with one of these names gets the prefix `setting.` in DataFrames and files.
-_RESULT_COLUMNS = {
-    *(
-        "measure",
-        "n",
-        "mean",
-        "ci_low",
-        "ci_high",
-        "best_of",
-        "preferred_lr",
-        "lr_at_edge",
-        "diverged",
-        "baseline",
-    ),
-    *("agent_steps", "updates", "aggregate", "games", "estimate", "value", "status", "outcome", "origin"),
-}
 
 
 def load(
@@ -71,6 +55,7 @@ class Study:
     def __init__(self, runs: list[Run], options: Options, notes: Iterable[str] = ()) -> None:
         self.runs, self._notes = runs, list(notes)
         self.factors = find_factors(runs, options, self._notes)
+        self.is_recipe = len(self.factors) > 3  # too many to name a cell by all of them
         self.grid, self._problems = build_cells(runs, self.factors)
         reference = checked_reference(options.reference, self.factors, [cell.levels for cell in self.grid])
         self.games = list(dict.fromkeys(cell.game for cell in self.grid))
@@ -79,7 +64,7 @@ class Study:
         layouts = {game: tuple(cell.levels for cell in self.cells_of(game)) for game in self.games}
         designs = {layout: Design(self.factors, layout, reference) for layout in set(layouts.values())}
         self.designs = {game: designs[layout] for game, layout in layouts.items()}
-        self.grid.sort(key=lambda cell: (cell.game, cell.levels != self.designs[cell.game].full))
+        self.grid.sort(key=self._cell_order)
 
     @classmethod
     def read(cls, inputs: Sequence[PathArgument], options: Options) -> "Study":
@@ -89,31 +74,12 @@ class Study:
     @cached_property
     def cells(self) -> pd.DataFrame:
         """A row for each game, combination of factors and measure: cells.csv."""
-        return pd.DataFrame(
-            self._cell_columns(cell)
-            | _summary(measure, sample)
-            | {
-                "best_of": cell.evaluations if measure == "best" else None,
-                "preferred_lr": as_number(cell.rates[cell.preferred(measure)]),
-                "lr_at_edge": cell.at_edge(measure),
-                "diverged": cell.diverged,
-                "agent_steps": cell.spent("step"),
-                "updates": cell.spent("updates"),
-            }
-            for cell in self.grid
-            for measure, sample in cell.samples.items()
-        )
+        return frames.cells(self)
 
     @cached_property
     def seeds(self) -> pd.DataFrame:
         """The one number for each seed that every interval rests on."""
-        return pd.DataFrame(
-            columns | {"measure": measure, "seed": seed, "value": value}
-            for cell in self.grid
-            for columns in [self._cell_columns(cell)]
-            for measure, sample in cell.samples.items()
-            for seed, value in zip(sample.seeds, sample.values[0], strict=True)
-        )
+        return frames.seeds(self)
 
     @cached_property
     def effects(self) -> pd.DataFrame:
@@ -128,63 +94,38 @@ class Study:
     @cached_property
     def normalised(self) -> pd.DataFrame:
         """Each cell in percent of the way from random to human play, on the games that have both scores."""
-        return pd.DataFrame(
-            self._cell_columns(cell)
-            | _summary(measure, sample)
-            | {"baseline": self.baselines[cell.game].source}
-            for cell in self.grid
-            if cell.game in self.baselines
-            for measure, sample in human_normalised(cell, self.baselines[cell.game]).items()
-        )
+        return frames.normalised(self)
 
     @cached_property
     def aggregates(self) -> pd.DataFrame:
         """The mean, median and IQM of the human-normalised scores across games."""
-        return pd.DataFrame(
-            self._level_columns(levels) | row for levels, row in aggregate_rows(self.grid, self.baselines)
-        )
+        return frames.aggregates(self)
 
     @cached_property
     def problems(self) -> pd.DataFrame:
         """Runs that diverged, failed, are unfinished or are missing, and how each was treated."""
-        return pd.DataFrame(
-            {"game": p.game}
-            | self._level_columns(p.levels)
-            | {"seed": p.seed, "lr": p.rate, "status": p.status, "outcome": p.outcome, "origin": p.source}
-            for p in self._problems
-        )
+        return frames.problems(self, self._problems)
+
+    @cached_property
+    def diagnostics(self) -> pd.DataFrame:
+        """Each cell's diagnostics, averaged over training at its preferred rate."""
+        return frames.diagnostics(self)
+
+    @cached_property
+    def diagnostic_effects(self) -> pd.DataFrame:
+        """The same contrasts as `effects`, on each diagnostic of each game."""
+        return pd.DataFrame(effects.diagnostic_rows(self.grid, self.designs), columns=list(effects.COLUMNS))
 
     @cached_property
     def curves(self) -> pd.DataFrame:
         """Every evaluation of every run, with the settings needed to rebuild the tables: the long CSV."""
-        odd = [
-            key for run in self.runs if paper.game_of(run.settings) for key in paper.deviations(run.settings)
-        ]
-        wanted = dict.fromkeys(
-            ("env", "game", *SWITCHES, *self.factors, "steps", "eval.every", *odd, "lr", "seed")
-        )
-        keys = [key for key in wanted if any(key in run.settings for run in self.runs)]
-        described = pd.DataFrame(
-            {key: run.settings.get(key, UNSET) for key in keys}
-            | {"status": run.status or "", "cause": run.cause}
-            for run in self.runs
-        )
-        # A run without evaluations keeps one blank row, so that it is still listed when read back.
-        lengths = [max(1, len(run.curves["step"])) for run in self.runs]
-        frame = described.loc[described.index.repeat(lengths)].reset_index(drop=True)
-        for name in ("step", "score", *CURVES):
-            if any(name in run.curves for run in self.runs):
-                parts = (run.curves.get(name, ()) for run in self.runs)
-                frame[name] = np.concatenate(
-                    [p if len(p) else np.full(n, np.nan) for p, n in zip(parts, lengths, strict=True)]
-                )
-        return frame.drop(columns=[name for name in ("status", "cause") if not described[name].any()])
+        return long_frame(self.runs)
 
     @property
     def notes(self) -> list[str]:
         """What the inputs had lost, what was assumed, and what to read with care."""
         self.effects  # noqa: B018 (scaling the games adds notes)
-        return list(dict.fromkeys(self._notes + findings.cautions(self)))
+        return list(dict.fromkeys(self._notes + cautions(self)))
 
     def findings(self, measure: str = "final") -> list[str]:
         """The results in plain sentences."""
@@ -224,16 +165,7 @@ class Study:
 
     def to_csv(self, path: PathArgument) -> None:
         """Writes the study as a long CSV, from which `load` rebuilds the same tables. Never overwrites."""
-        if any(run.kept != "curve" for run in self.runs):
-            raise InputError(
-                "A long CSV needs every run's curve by agent step. Use `python -m analysis.export`."
-            )
-        frame = self.curves.copy()
-        frame["game"] = [
-            g.removeprefix(f"{e}/")
-            for g, e in zip(frame["game"], frame.get("env", frame["game"]), strict=True)
-        ]
-        write_new_file(Path(path), csv_text(frame).encode())
+        write_new_file(Path(path), long_csv_text(self.runs).encode())
 
     def cells_of(self, game: str) -> list[Cell]:
         return [cell for cell in self.grid if cell.game == game]
@@ -241,14 +173,10 @@ class Study:
     def label(self, levels: Levels) -> str:
         """A cell's name. With many factors, only how it differs from the full recipe."""
         pairs = [(f, level) for f, level in zip(self.factors, levels, strict=True) if level != UNSET]
-        if len(self.factors) > 3:
+        if self.is_recipe:
             full = dict(zip(self.factors, self.designs[self.games[0]].full, strict=True))
             return ", ".join(f"{f}={level}" for f, level in pairs if level != full[f]) or "full recipe"
         return ", ".join(f"{factor}={level}" for factor, level in pairs) or "all runs"
-
-    def levels_in(self, frame: pd.DataFrame) -> list[Levels]:
-        """Each row's levels, for a DataFrame that this study made."""
-        return [tuple(row) for row in frame[[_column(factor) for factor in self.factors]].to_numpy()]
 
     def checked(self, measure: str) -> str:
         if measure not in self.measures:
@@ -258,24 +186,14 @@ class Study:
     def __repr__(self) -> str:
         return f"<Study: {findings.overview(self)}>"
 
+    def _cell_order(self, cell: Cell) -> tuple[object, ...]:
+        """The paper's order, Table 3's cells before the linear one; or the full recipe before its variants."""
+        if self.is_recipe:
+            return cell.game, cell.levels != self.designs[cell.game].full
+        return cell.game, level_order(cell.settings.get("q", SWITCHES["q"]))
+
     def _paper_table(self, layout: paper_tables.Layout, measure: str | None) -> Table:
         table = paper_tables.build(self, layout, self.checked(measure or self.measures[0]))
         if table is None:
             raise InputError(f"Table {layout.number} needs {layout.needs}.")
         return table
-
-    def _level_columns(self, levels: Levels) -> dict[str, str]:
-        return {_column(factor): level for factor, level in zip(self.factors, levels, strict=True)}
-
-    def _cell_columns(self, cell: Cell) -> dict[str, Any]:
-        switches = {key: cell.settings[key] for key in ("replay", "target", "q") if key in cell.settings}
-        return {"game": cell.game} | switches | self._level_columns(cell.levels)
-
-
-def _column(factor: str) -> str:
-    return f"setting.{factor}" if factor in _RESULT_COLUMNS else factor
-
-
-def _summary(measure: str, sample: Sample) -> dict[str, Any]:
-    mean, low, high, *_ = sample.estimate()
-    return {"measure": measure, "n": len(sample.seeds), "mean": mean, "ci_low": low, "ci_high": high}

@@ -1,4 +1,4 @@
-"""Tables of cells, effects, human-normalised scores and runs that went wrong, for any design."""
+"""Tables of cells, effects, diagnostics, human-normalised scores and runs that went wrong, for any design."""
 
 import math
 from typing import TYPE_CHECKING
@@ -7,15 +7,16 @@ import pandas as pd
 
 from analysis.baselines import AGGREGATES
 from analysis.cells import Cell
-from analysis.errors import listing
+from analysis.errors import count, listing
+from analysis.frames import levels_in
 from analysis.intervals import ALPHA
+from analysis.options import DIAGNOSTICS
 from analysis.render import Entry, Table, decimals_for, estimate_entry, number, p_text
 from analysis.settings import ACROSS_GAMES
 
 if TYPE_CHECKING:
     from analysis.study import Study
 
-INTERVAL_NOTE = "Mean over n seeds [95% interval]."
 _MARK_NOTES = {
     "†": "† Includes diverged runs, which count at their untrained score from then on.",
     "‡": "‡ The preferred learning rate is at the edge of the grid, so another might do better.",
@@ -29,6 +30,11 @@ def measure_name(cells: list[Cell], measure: str) -> str:
     return {"final": "final score", "auc": "mean score over training"}[measure]
 
 
+def interval_note(cells: list[Cell]) -> str:
+    several = any(len(cell.seeds) > 1 for cell in cells)
+    return "Mean over n seeds [95% interval]." if several else "One seed, so no interval."
+
+
 def cell_entry(cell: Cell | None, measure: str, decimals: int) -> Entry:
     if cell is None or measure not in cell.samples:
         return Entry("–")
@@ -40,21 +46,25 @@ def mark_notes(rows: list[list[Entry]]) -> list[str]:
     return [note for mark, note in _MARK_NOTES.items() if any(mark in e.text for row in rows for e in row)]
 
 
+def _cell_names(study: "Study", cell: Cell) -> list[Entry]:
+    game = cell.game if cell is study.cells_of(cell.game)[0] else ""
+    return [Entry(game), Entry(study.label(cell.levels)), Entry(str(len(cell.seeds)))]
+
+
 def cells_table(study: "Study") -> Table:
     rows = []
     for game in study.games:
         cells = study.cells_of(game)
         decimals = decimals_for(sample.mean for cell in cells for sample in cell.samples.values())
         for cell in cells:
-            names = [game if cell is cells[0] else "", study.label(cell.levels), str(len(cell.seeds))]
-            rows.append([*map(Entry, names), *(cell_entry(cell, m, decimals) for m in study.measures)])
+            rows.append([*_cell_names(study, cell), *(cell_entry(cell, m, decimals) for m in study.measures)])
     header = [
         "Game",
         "Cell",
         "n",
         *(measure_name(study.grid, m) if m == "best" else m for m in study.measures),
     ]
-    notes = [INTERVAL_NOTE, *mark_notes(rows)]
+    notes = [interval_note(study.grid), *mark_notes(rows)]
     return Table("Scores of every cell", [header], rows, study.cells, notes, text_columns=2)
 
 
@@ -63,38 +73,65 @@ def effects_table(study: "Study", measure: str, game: str | None) -> Table:
     tests = int(frame["p"].notna().sum())
     frame = frame if game is None else frame[frame["game"] == game]
     several = frame["game"].nunique() > 1
+    tested = bool(frame["p"].notna().any())
     rows = []
     for name, own in frame.groupby("game", sort=False):
         decimals = decimals_for(own["estimate"])
         for i, row in enumerate(own.itertuples()):
             held = f" | {row.given}" if row.given and row.kind != "simple" else ""
             difference = "interaction" if row.kind == "interaction" else row.difference
-            rows.append(
-                [
-                    *[Entry("" if i else str(name))] * several,
-                    Entry(row.effect + held),
-                    Entry(difference),
-                    estimate_entry(row.estimate, row.ci_low, row.ci_high, decimals),
-                    Entry(p_text(row.p_holm) + ("*" if row.p_holm < ALPHA else "")),
-                    Entry(str(row.n)),
-                    Entry(number(row.detectable, decimals)),
-                    Entry(number(row.seeds_needed, 0)),
-                ]
-            )
-    header = ["Game"] * several + ["Effect", "Difference", "Estimate", "Holm p", "n", "Detects", "Needs n"]
+            names = [*["" if i else str(name)] * several, row.effect + held, difference]
+            p = p_text(row.p_holm) + "*" * (row.p_holm < ALPHA)
+            power = [p, number(row.detectable, decimals), number(row.seeds_needed, 0)] * tested
+            estimate = estimate_entry(row.estimate, row.ci_low, row.ci_high, decimals)
+            rows.append([*map(Entry, names), estimate, *map(Entry, [str(row.n), *power])])
+    header = ["Game"] * several + ["Effect", "Difference", "Estimate", "n"]
+    header += ["Holm p", "Detects", "Needs n"] * tested
     games = list(frame["game"].unique())
-    notes = [
-        "An interaction is the difference of those differences, and depends on the scale.",
-        *["Across games (all), random play is 0 and the full agent 1."] * (ACROSS_GAMES in games),
-        *["A game's effects are in raw score."] * (games != [ACROSS_GAMES]),
-        f"* Holm p < {ALPHA} over all {tests} tests of this measure; the 95% intervals are not corrected.",
-        "Detects: the smallest effect that one test finds with 80% power. Needs n: the seeds for that power "
-        "if the estimate is true.",
-        *["Cells without shared seeds are compared by Welch's t."] * bool((frame["method"] == "welch").any()),
-    ]
     where = "" if len(games) != 1 else " across games" if games == [ACROSS_GAMES] else f" on {games[0]}"
     title = f"Effects{where}: {measure_name(study.grid, measure)}"
+    notes = _effects_notes(frame, tests)
     return Table(title, [header], rows, frame.reset_index(drop=True), notes, text_columns=2 + several)
+
+
+def _effects_notes(frame: pd.DataFrame, tests: int) -> list[str]:
+    across, tested = frame["game"] == ACROSS_GAMES, frame["p"].notna()
+    rows_concerned = {
+        "Across games (all), random play is 0 and the full agent 1.": across,
+        "A game's effects are in raw score.": ~across,
+        "An interaction is the difference of those differences, and depends on the scale.": (
+            frame["kind"] == "interaction"
+        ),
+        f"* Holm p < {ALPHA} over {count(tests, 'test')} of this measure; the 95% intervals are not corrected.": (
+            tested
+        ),
+        "Detects: the smallest effect that one test finds with 80% power. Needs n: the seeds for that power "
+        "if the estimate is true.": tested,
+        "Cells without shared seeds are compared by Welch's t.": tested & (frame["method"] == "welch"),
+    }
+    return [note for note, rows in rows_concerned.items() if rows.any()]
+
+
+def diagnostics_table(study: "Study") -> Table | None:
+    names = [name for name in DIAGNOSTICS if any(name in cell.diagnostics for cell in study.grid)]
+    if not names:
+        return None
+
+    def entry(cell: Cell, name: str) -> Entry:
+        if name not in cell.diagnostics:
+            return Entry("–")
+        mean, low, high, *_ = cell.diagnostics[name].estimate()
+        return estimate_entry(mean, low, high, decimals_for([mean, low, high]))
+
+    rows = [[*_cell_names(study, cell), *(entry(cell, name) for name in names)] for cell in study.grid]
+    notes = [
+        interval_note(study.grid),
+        "Each seed is at its cell's preferred learning rate, and a diverged run counts until it diverged.",
+        *(f"{name}: {DIAGNOSTICS[name]}." for name in names),
+        "diagnostic_effects.csv has the contrasts.",
+    ]
+    header = ["Game", "Cell", "n", *names]
+    return Table("Diagnostics: mean over training", [header], rows, study.diagnostics, notes, text_columns=2)
 
 
 def _baseline_note(study: "Study") -> str:
@@ -113,7 +150,7 @@ def normalised_table(study: "Study", measure: str) -> Table | None:
             Entry(str(r.n)),
             estimate_entry(r.mean, r.ci_low, r.ci_high, 1),
         ]
-        for levels, r in zip(study.levels_in(frame), frame.itertuples(), strict=True)
+        for levels, r in zip(levels_in(study, frame), frame.itertuples(), strict=True)
     ]
     title = f"Human-normalised score of each game (%): {measure_name(study.grid, measure)}"
     return Table(
@@ -126,7 +163,7 @@ def aggregates_table(study: "Study", measure: str) -> Table | None:
         return None
     frame = study.aggregates[study.aggregates["measure"] == measure]
     rows: dict[tuple[str, ...], list[Entry]] = {}
-    for levels, r in zip(study.levels_in(frame), frame.itertuples(), strict=True):
+    for levels, r in zip(levels_in(study, frame), frame.itertuples(), strict=True):
         row = rows.setdefault(levels, [Entry(study.label(levels)), Entry(str(r.games)), Entry(str(r.n))])
         row.append(estimate_entry(r.estimate, r.ci_low, r.ci_high, 1))
     title = f"Human-normalised score across games (%): {measure_name(study.grid, measure)}"
@@ -144,7 +181,7 @@ def problems_table(study: "Study", most: int) -> Table | None:
     shown = frame.head(most)
     rows = [
         [*map(Entry, (r.game, study.label(levels), r.seed, r.lr or "–", r.status, r.outcome))]
-        for levels, r in zip(study.levels_in(shown), shown.itertuples(), strict=True)
+        for levels, r in zip(levels_in(study, shown), shown.itertuples(), strict=True)
     ]
     notes = [f"The first {most} of {len(frame):,}. problems.csv has them all."] * (len(frame) > most)
     header = ["Game", "Cell", "Seed", "Rate", "Status", "Treatment"]

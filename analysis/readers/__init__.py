@@ -21,13 +21,14 @@ _HEADER_WORDS = ("game", "seed", "step", "score", "_step", "name", "state", "sum
 
 def read_runs(paths: Sequence[Path], options: Options, notes: list[str]) -> list[Run]:
     """Appends to `notes` whatever a source has lost, and whatever had to be assumed."""
+    if all(map(_names_run_folders, paths)) and (options.score, options.step or "step") != ("score", "step"):
+        raise InputError(
+            "--score and --step name columns of CSV files and W&B exports, and the inputs are run folders. "
+            "Leave them out. The report's diagnostic_effects.csv has the effects on each diagnostic."
+        )
     runs: list[Run] = []
     for path in {path.resolve(): path for path in paths}.values():
-        if (
-            path.is_dir()
-            or path.name == "run.json"
-            or (path.name == "evals.csv" and path.with_name("run.json").exists())
-        ):
+        if _names_run_folders(path):
             runs += map(read_run_folder, find_run_folders(path if path.is_dir() else path.parent))
         else:
             words = (*_HEADER_WORDS, options.score, options.step or "step", *options.named_columns.values())
@@ -47,6 +48,11 @@ def read_runs(paths: Sequence[Path], options: Options, notes: list[str]) -> list
             )
             raise InputError(f"No run has the setting {theirs!r} that {flag_for(ours)} names. {known}")
     return merge(runs, options, notes)
+
+
+def _names_run_folders(path: Path) -> bool:
+    """A folder of runs, or one run named by either of its files."""
+    return path.is_dir() or (path.name in ("run.json", "evals.csv") and path.with_name("run.json").exists())
 
 
 def _reader_for(sheet: Sheet, options: Options) -> Callable[[Sheet, Options, list[str]], list[Run]]:

@@ -14,8 +14,8 @@ from analysis.settings import flatten, key_name, settings_of
 
 SCORE_MEND = "Name the metric with --score."
 COUNTER_NOTE = (
-    "{}: the steps are W&B's row counter, not agent steps. The scores stand, but budgets are unknown. "
-    "Export with the agent step as the x axis, or name it with --step."
+    "{}: the steps are W&B's row counter, not agent steps. Budgets are unknown, and row 0 is taken for the "
+    "untrained agent. Export with the agent step as the x axis, or name it with --step."
 )
 
 

@@ -1,21 +1,29 @@
 """Run folders as the trainer writes them: run.json and evals.csv."""
 
-import io
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 
 from analysis.errors import InputError
 from analysis.options import MAX_RUNS, Options
 from analysis.readers.columns import read_curves
-from analysis.readers.sheet import Sheet, read_text
+from analysis.readers.files import read_text
+from analysis.readers.sheet import Sheet
 from analysis.runs import CURVES, STATUSES, Floats, Run, ordered_curves
 from analysis.settings import settings_of
 
 FORMAT = 1
+_READ = ("step", "score", *CURVES)
+_ONE_THREAD = pyarrow.csv.ReadOptions(use_threads=False)
+_AS_FLOATS = pyarrow.csv.ConvertOptions(
+    column_types=dict.fromkeys(_READ, pa.float64()), include_columns=_READ, include_missing_columns=True
+)
 
 
 def find_run_folders(root: Path) -> list[Path]:
@@ -93,19 +101,12 @@ def _read_evals(path: Path, still_written: bool) -> dict[str, Floats]:
     text = read_text(path)
     if still_written:  # its last line may be half there
         text = text[: text.rfind("\n") + 1]
-    header, _, body = text.partition("\n")
-    names = header.split(",")
-    if still_written and not body.strip():
+    if still_written and text.count("\n") < 2:
         return {"step": np.empty(0), "score": np.empty(0)}
     # The trainer's own spelling parses ten times faster this way. The Sheet takes the rest, and names faults.
-    if body.strip() and {"step", "score"} <= set(names):
-        filled = (body + "\n").replace(",,", ",nan,").replace(",,", ",nan,").replace(",\n", ",nan\n")
-        try:
-            rows = np.loadtxt(io.StringIO(filled), delimiter=",", ndmin=2, comments=None)
-            columns = dict(zip(names, rows.T, strict=True))
-        except ValueError:
-            pass
-        else:
-            if np.isfinite(columns["score"]).all() and (columns["step"] >= 0).all():
-                return ordered_curves({n: columns[n] for n in ("step", "score", *CURVES) if n in columns})
-    return ordered_curves(read_curves(Sheet(path, ("step", "score", *CURVES)), Options()))
+    with suppress(pa.ArrowInvalid):
+        table = pyarrow.csv.read_csv(pa.BufferReader(text.encode()), _ONE_THREAD, None, _AS_FLOATS)
+        columns = {name: table[name].to_numpy() for name in _READ}
+        if np.isfinite(columns["score"]).all() and (columns["step"] >= 0).all():
+            return ordered_curves(columns)
+    return ordered_curves(read_curves(Sheet(path, _READ), Options()))

@@ -15,6 +15,7 @@ from analysis.settings import (
     IDENTITY,
     NONE,
     SWITCHES,
+    UNSET,
     as_number,
     is_running_key,
     key_name,
@@ -72,10 +73,13 @@ def read_long_csv(sheet: Sheet, options: Options, notes: list[str]) -> list[Run]
             means = pd.DataFrame(own).groupby("step", as_index=False).mean()
             own = {name: means[name].to_numpy() for name in own}
         latest = rows[np.nan_to_num(curves["step"][rows]).argmax()]
+        levels = {key: columns[key][1][codes[key][rows[0]]] for key in keys}
+        # That a run lacks a setting is a fact here, and no gap for other runs' values to fill.
+        lacked = {key: UNSET for key in keys if key in unsure and levels[key] == UNSET}
         runs.append(
             Run(
                 str(sheet.path),
-                settings_of({key: columns[key][1][codes[key][rows[0]]] for key in keys}),
+                settings_of(levels) | lacked,
                 ordered_curves(own),
                 status=statuses[latest] if statuses else None,
                 cause=cause_of_row[latest] if cause_of_row else "",
@@ -124,7 +128,7 @@ def _check_identity(sheet: Sheet, columns: dict[str, tuple[int, Codes, list[str]
                 row = int((codes == code).argmax())
                 if not sheet.texts(column)[row]:
                     raise sheet.error(row, column, "is blank. Give it on every row")
-            elif key == "lr" and level not in (NONE, "unset") and as_number(level) is None:
+            elif key == "lr" and level not in (NONE, UNSET) and as_number(level) is None:
                 raise sheet.error(int((codes == code).argmax()), column, "is not a number. Correct it")
 
 

@@ -101,6 +101,39 @@ def test_an_option_of_one_part_does_not_block_comparing_the_parts(tmp_path):
     assert effects["q.options.width | q=mine"] == pytest.approx(wide - narrow)
 
 
+def test_a_users_part_is_one_factor_beside_the_built_in_ones(tmp_path):
+    dueling = {"q": "dueling", "q.cls": "parts.Dueling", "q.options.width": 64, "q.source": "ab12cd34"}
+    cells = [q | {"replay": r} for q in ({}, {"q": "linear"}, dueling) for r in ("on", "off", "prioritized")]
+    study = analysis.load(write_folders(tmp_path / "a", make_runs(cells=cells)))
+    main = study.effects.query("measure == 'final' and kind == 'main'").set_index("effect")
+    assert (study.factors, study.notes) == (["replay", "q"], [])
+    assert main["estimate"].to_dict() == pytest.approx(
+        {"replay": 40, "replay[prioritized]": -40, "q": 20, "q[dueling]": -20}, abs=3
+    )
+    edited = write_folders(tmp_path / "b", make_runs(cells=[dueling | {"q.source": "ef56ab78"}]))
+    both = analysis.load(tmp_path / "a", edited)
+    assert set(both.cells["n"]) == {3} and "file of a q class changed" in " ".join(both.notes)
+
+
+@pytest.mark.parametrize("target", ["on", "off"])
+def test_double_without_a_target_is_called_the_same_algorithm(tmp_path, target):
+    runs = make_runs(cells=[{"target": target, "double": double} for double in ("on", "off")])
+    notes = " ".join(analysis.load(write_folders(tmp_path, runs)).notes)
+    assert ("double=on target=off is the same algorithm" in notes) == (target == "off")
+
+
+def test_diagnostics_are_averaged_after_step_0_and_contrasted_within_seeds(tmp_path):
+    runs = make_runs(cells=[{}, {"double": "on"}], evaluations=3)
+    for run, mean in zip(runs, (5, 7, 9, 1, 2, 6), strict=True):
+        for row, value in zip(run["rows"], (99, "", mean - 1, mean + 1), strict=True):
+            row["overestimation"] = value
+    study = analysis.load(write_folders(tmp_path, runs))
+    assert study.diagnostics.set_index("double")["mean"].to_dict() == {"on": 3, "off": 7}
+    effect = one_row(study.diagnostic_effects, measure="overestimation", effect="double")
+    expected = stats.ttest_rel([1, 2, 6], [5, 7, 9]).confidence_interval()
+    assert effect[["estimate", "ci_low", "ci_high"]].tolist() == pytest.approx([-4, *expected])
+
+
 def test_cells_that_differ_in_two_switches_are_compared_jointly(tmp_path):
     scores = {key: SQUARE[key] for key in (("g", "on", "on"), ("g", "off", "off"))}
     effect = one_row(final_effects(scores_csv(tmp_path / "a.csv", scores, "replay", "target")))

@@ -11,7 +11,7 @@ from scipy import stats
 from analysis import intervals
 from analysis.samples import Sample, combine
 
-quick = settings(max_examples=40, derandomize=True, deadline=None, database=None)
+quick = settings(max_examples=40)
 scores = st.lists(st.integers(-1000, 1000), min_size=2, max_size=12, unique=True)
 
 

@@ -157,7 +157,7 @@ def test_an_oversized_file_is_refused_unread(tmp_path):
         analysis.load(tmp_path / "big.csv")
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@settings(max_examples=150)
 @given(
     st.lists(
         st.tuples(st.integers(0, 110), st.sampled_from([*',;\n"-.e 0x\0', "", "nan", "1e999"])), max_size=4

@@ -16,7 +16,14 @@ import pytest
 
 import analysis
 from analysis.__main__ import main
-from tests.analysis.made_up_studies import PAPER_CELLS, make_runs, one_row, scores_csv, write_folders
+from tests.analysis.made_up_studies import (
+    PAPER_CELLS,
+    TABLE3_CELLS,
+    make_runs,
+    one_row,
+    scores_csv,
+    write_folders,
+)
 
 ROOT = Path(__file__).parents[2]
 AWKWARD = ["<script>a&b", "=1+1", r"50%_$x^$ #{\bad}~", "[é|β 游*"]
@@ -108,6 +115,31 @@ def test_the_figures_show_the_numbers(runs):
         study.figure("q_error")
 
 
+def test_a_response_plot_runs_through_the_levels_in_order(tmp_path):
+    scores = {("g", every): [every, every + 2] for every in (16, 4, 1, 8)}
+    line = analysis.load(scores_csv(tmp_path / "a.csv", scores, "update_every")).figure(
+        "response-update_every"
+    )
+    assert line.axes[0].lines[0].get_xydata().tolist() == [[0, 2], [1, 5], [2, 9], [3, 17]]
+
+
+def test_the_terminal_shows_only_what_the_study_can_say(tmp_path, capsys):
+    runs = write_folders(tmp_path / "runs", make_runs(cells=[{}, {"gamma": 0.9}], seeds=1))
+    assert main([str(runs), "--out", str(tmp_path / "report"), "--no-figures"]) == 0
+    shown = capsys.readouterr().out
+    assert "0.99 − 0.9" in shown and "One seed, so no interval" in shown
+    assert not re.search("Table 3|Holm|Welch|interaction", shown)
+
+
+def test_a_table_too_wide_for_a_terminal_puts_intervals_under_their_numbers(tmp_path):
+    scores = {("space_invaders", *cell.values()): [1e6, 2e6, 3e6] for cell in TABLE3_CELLS}
+    lines = str(
+        analysis.load(scores_csv(tmp_path / "a.csv", scores, "replay", "target")).table3()
+    ).splitlines()
+    assert lines[4].split() == ["space_invaders", *["2000000"] * 4, "3"]
+    assert lines[5].count("[−484138, 4484138]") == 4 and max(map(len, lines)) <= 120
+
+
 def test_awkward_names_stay_text(awkward):
     page = (awkward / "report.html").read_text()
     assert "<script" not in page and "<part>" not in page
@@ -118,7 +150,7 @@ def test_awkward_names_stay_text(awkward):
     assert {len(re.findall(r"(?<!\\)\|", row)) for row in rows} == {7}
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex") and os.environ.get("CI") != "true", reason="needs pdflatex")
+@pytest.mark.skipif(not shutil.which("pdflatex") and not os.environ.get("CI"), reason="needs pdflatex")
 def test_the_tex_files_compile_alone_and_inside_a_paper(runs, awkward, tmp_path):
     analysis.load(runs).report(tmp_path, figures=False)
     inputs = "".join(rf"\input{{{path}}}" for path in [*tmp_path.glob("*.tex"), *awkward.glob("*.tex")])
@@ -159,6 +191,7 @@ def test_a_report_replaces_only_its_own_files(runs, tmp_path, capsys):
         (["--ignore", "gama"], "matches no setting"),
         (["--name-pattern", "("], "no regular expression"),
         (["--baselines", "absent.csv"], "absent.csv is no file"),
+        (["--score", "q_mean"], "the inputs are run folders"),
         (["--save-csv", __file__], "exists already"),
     ],
 )

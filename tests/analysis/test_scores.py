@@ -154,12 +154,21 @@ def test_other_settings_are_never_pooled_even_with_other_seeds(tmp_path):
         assert study.problems.empty
 
 
-def test_a_setting_that_older_runs_lack_is_noted_but_no_factor(tmp_path):
-    runs = make_runs(cells=[{}])
-    del runs[0]["config"]["history"]
+def test_a_config_without_a_setting_is_not_pooled_with_one_that_has_it(tmp_path):
+    runs = make_runs(cells=[{}], seeds=4)
+    for run in runs[2:]:
+        run["config"]["added_later"] = 1
     study = analysis.load(write_folders(tmp_path, runs))
+    assert (study.factors, set(study.cells["n"])) == (["added_later"], {2})
+
+
+def test_a_csv_beside_folders_takes_their_settings_and_says_so(tmp_path):
+    first, *others = make_runs(cells=[{}])
+    study = analysis.load(
+        write_long_csv(tmp_path / "a.csv", [first]), write_folders(tmp_path / "runs", others)
+    )
     assert (study.factors, set(study.cells["n"])) == ([], {3})
-    assert "1 run did not record history" in " ".join(study.notes)
+    assert "1 run did not record" in " ".join(study.notes)
 
 
 def test_a_setting_that_follows_the_game_is_no_factor(tmp_path):
@@ -239,7 +248,29 @@ def test_a_saved_csv_rebuilds_the_tables(tmp_path):
         study.to_csv(tmp_path / "study.csv")
 
 
-@settings(max_examples=10, derandomize=True, deadline=None, database=None)
+VARIANTS = [
+    *({}, {"replay": "off"}, {"q": "linear"}, {"precision": "bf16"}, {"q.hidden": [64, 64]}, {"history": 1}),
+    *({"target": "off", "gamma": 0.9}, {"q": "mine", "q.cls": "a.B", "q.source": "12e4ab"}),
+]
+
+
+@settings(max_examples=15)
+@given(st.sets(st.sampled_from(range(len(VARIANTS))), min_size=2), st.integers(1, 3), st.booleans())
+def test_any_design_survives_a_saved_csv(tmp_path_factory, chosen, seeds, atari):
+    folder = tmp_path_factory.mktemp("saved")
+    cells = [VARIANTS[i] for i in sorted(chosen)]
+    runs = make_runs(
+        ["breakout", "seaquest"], cells, seeds, evaluations=2, env="atari" if atari else "minatar"
+    )
+    study = analysis.load(write_folders(folder / "runs", runs))
+    study.to_csv(folder / "study.csv")
+    again = analysis.load(folder / "study.csv")
+    for name in ("cells", "effects", "normalised", "diagnostics"):
+        assert getattr(again, name).to_csv() == getattr(study, name).to_csv()
+    assert again.notes == study.notes
+
+
+@settings(max_examples=10)
 @given(st.randoms(use_true_random=True), st.floats(0.01, 100), st.floats(-100, 100))
 def test_row_order_and_units_change_no_conclusion(tmp_path_factory, random, scale, shift):
     folder = tmp_path_factory.mktemp("units")

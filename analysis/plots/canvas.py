@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -15,23 +16,24 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from analysis.intervals import Estimate
+from analysis.runs import Floats
+
 PAGE_WIDTH = 7.0  # inches: two columns of a paper
 MOST_PANELS = 60
 MOST_ROWS = 40
-COLOURS = [sns.color_palette("colorblind")[i] for i in (0, 1, 2, 3, 4, 9, 5, 7)]
-_MARKERS = "osD^vPX<>"
+COLOURS = [sns.color_palette("colorblind")[i] for i in (0, 1, 2, 3, 4, 9, 5, 7)] + [(0.15, 0.15, 0.15)]
+_MARKERS = "osD^vPX<"
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 
 
 @contextmanager
 def style() -> Iterator[None]:
     own: dict[Any, Any] = {
-        **{
-            "axes.spines.top": False,
-            "axes.spines.right": False,
-            "grid.color": "0.92",
-            "axes.edgecolor": "0.5",
-        },
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "grid.color": "0.92",
+        "axes.edgecolor": "0.5",
         **dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), 8),
         **dict.fromkeys(("axes.titlesize", "axes.labelsize", "figure.labelsize"), 9),
         "font.sans-serif": ["DejaVu Sans"],
@@ -95,9 +97,9 @@ class Looks(dict[str, dict[str, Any]]):
     def __missing__(self, label: str) -> dict[str, Any]:
         i = len(self)
         self[label] = {
-            "color": COLOURS[i % 8],
-            "marker": _MARKERS[i % 9],
-            "linestyle": _DASHES[i % 5],
+            "color": COLOURS[i % len(COLOURS)],
+            "marker": _MARKERS[i % len(_MARKERS)],
+            "linestyle": _DASHES[i % len(_DASHES)],
             "markersize": 3.5,
         }
         return self[label]
@@ -128,3 +130,13 @@ def new_row_panels(titles: Sequence[str], labels: Sequence[str]) -> tuple[StudyF
     for ax in axes:
         ax.grid(axis="y", visible=False)
     return figure, axes
+
+
+def error_bars(estimates: Sequence[Estimate]) -> Floats:
+    arms = [[e.value - e.low for e in estimates], [e.high - e.value for e in estimates]]
+    return np.nan_to_num(arms).clip(0)
+
+
+def dodge(k: int, total: int) -> float:
+    """The shift of the k-th series along x that keeps its bars off the others'."""
+    return 0.25 * ((k + 0.5) / total - 0.5)
