@@ -61,18 +61,21 @@ class Table:
 
     def to_latex(self) -> str:
         """A booktabs table. One too long for a page continues in further tables."""
+        caption = _latex(re.sub(r"^Table \d\. ", "", self.title))  # LaTeX numbers its tables itself
         lines = [_LATEX_OPENING]
         for start in range(0, max(1, len(self.rows)), _LATEX_ROWS_PER_TABLE):
             lines += [r"\clearpage"] * (start > 0)
             lines += [r"\begin{table}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
-            lines += [rf"\caption{{{_latex(self.title)}{' (continued)' * (start > 0)}}}\smallskip"]
+            lines += [rf"\caption{{{caption}{' (continued)' * (start > 0)}}}\smallskip"]
             lines += [rf"\begin{{tabular}}{{{''.join(self._alignments('l', 'r'))}}}", r"\toprule"]
             lines += [" & ".join(map(_latex, row)) + r" \\" for row in self.header] + [r"\midrule"]
             for row in self.rows[start : start + _LATEX_ROWS_PER_TABLE]:
-                lines.append(" & ".join(_latex(entry.text) for entry in row) + r" \\")
+                # An indented row belongs to the one above, so it gets no space before it.
+                lead = r"\quad" if row[0].text.startswith(" ") else r"\addlinespace[2pt] "
+                lines.append(lead + " & ".join(_latex(entry.text) for entry in row) + r" \\")
                 if any(entry.detail for entry in row):
                     details = (rf"{{\scriptsize {_latex(e.detail)}}}" if e.detail else "" for e in row)
-                    lines.append(" & ".join(details) + r" \\[2pt]")
+                    lines.append(" & ".join(details) + r" \\")
             lines += [r"\bottomrule", r"\end{tabular}"]
             if self.notes and start + _LATEX_ROWS_PER_TABLE >= len(self.rows):
                 lines.append(

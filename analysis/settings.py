@@ -48,7 +48,7 @@ def _spell(is_on_off_switch: bool, text: str) -> str:
     elif NUMBER.fullmatch(text) and abs(float(text)) < 1e15:
         text = f"{float(text):.15g}"
     elif text.startswith("["):
-        text = text.replace(", ", ",")
+        text = re.sub(r"(?<=\d)\.0(?=[,\]])", "", text.replace(", ", ","))
     return _SWITCH_WORDS.get(text, text) if is_on_off_switch else text
 
 

@@ -127,7 +127,7 @@ def diagnostics_table(study: "Study") -> Table | None:
     notes = [
         interval_note(study.grid),
         "Each seed is at its cell's preferred learning rate, and a diverged run counts until it diverged.",
-        *(f"{name}: {DIAGNOSTICS[name]}." for name in names),
+        *(f"{name}: {DIAGNOSTICS[name][0].lower()}{DIAGNOSTICS[name][1:]}." for name in names),
         "diagnostic_effects.csv has the contrasts.",
     ]
     header = ["Game", "Cell", "n", *names]

@@ -126,6 +126,7 @@ def test_nothing_finished_is_an_error(tmp_path):
         ([{}, {"gamma": 0.9}], ["gamma"]),
         ([{}, {"replay.window": 32}], ["replay.window"]),
         ([{}, {"q.hidden": [64, 64]}], ["q.hidden"]),
+        ([{}, {"q.hidden": [512.0], "history": "4", "replay": "off"}], ["replay"]),
         ([{}, {"q": "mine", "q.cls": "my.Net", "q.options.width": 8, "q.hidden": []}], ["q"]),
         ([{"q": "mine"}, {"q": "mine", "q.options.width": 8}], ["q.options.width"]),
         ([{}, {"added_later": 1}], ["added_later"]),
@@ -133,7 +134,7 @@ def test_nothing_finished_is_an_error(tmp_path):
 )
 def test_any_setting_that_varies_is_a_factor(tmp_path, cells, factors):
     study = analysis.load(write_folders(tmp_path, make_runs(cells=cells)))
-    assert study.factors == factors
+    assert study.factors == factors and "changes together" not in " ".join(study.notes)
     assert set(study.cells["n"]) == {3}
 
 
