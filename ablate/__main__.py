@@ -1,9 +1,6 @@
 """python -m ablate"""
 
 import json
-import shlex
-import subprocess
-import sys
 
 from ablate.commands import Parser, run_command
 
@@ -30,6 +27,7 @@ examples:
   python -m ablate env=atari game=breakout q=linear     the paper's protocol
   python -m ablate -m replay=on,off 'seed=[0,1,2,3,4]'  commas make jobs; a list trains together
   python -m ablate study=table3 hydra/launcher=slurm    a whole study on a cluster
+  python -m ablate.submit study=table3                  the same, with no process left waiting
   python -m ablate.plan study=table3                    what it will cost
   python -m ablate.status runs                          where it stands
   python -m analysis runs                               tables with intervals
@@ -43,6 +41,7 @@ def main() -> int:
     parser.add_argument(
         "-c", "--cfg", nargs="?", const="job", choices=["job"], help="show the settings and stop"
     )
+    parser.add_argument("--job", type=int, metavar="N", help="run only this job, as ablate.plan numbers them")
     arguments = parser.parse_intermixed_args()
 
     # Imported late, so that --help is instant.
@@ -56,29 +55,9 @@ def main() -> int:
             print(f"{key}: {value if isinstance(value, str) else json.dumps(value)}")
         return 0
 
-    from ablate.launch import launch
+    from ablate.launch import launch, launch_one
 
-    results, out = launch(sweep), sweep.jobs[0][0].out
-    failures = sum(result.error is not None for result in results)
-    if stopped := next((result.signal for result in results if result.signal), None):
-        print("Stopped. Run the same command to go on from here.", file=sys.stderr)
-        return 128 + stopped
-    if failures:
-        if len(sweep.jobs) > 1:
-            print(
-                f"{failures} of {len(sweep.jobs)} jobs failed. The same command tries them again.",
-                file=sys.stderr,
-            )
-        return 1
-    if elsewhere := sum(result.elsewhere for result in results):
-        print(
-            f"Another process is training {elsewhere} of the runs: python -m ablate.status {shlex.quote(out)}"
-        )
-    elif sweep.report:
-        return subprocess.call([sys.executable, "-m", "analysis", out, "--out", sweep.report])
-    elif sum(map(len, sweep.jobs)) > 1:
-        print(f"For the tables: python -m analysis {shlex.quote(out)}")
-    return 0
+    return launch(sweep) if arguments.job is None else launch_one(sweep, arguments.job)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
 """A `State` in one .npz file. Opening it executes no code, and the zip's checksums expose damage."""
 
+import errno
 import io
 import json
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -45,5 +47,10 @@ def read_archive(path: Path, key: str | None = None) -> Any:
 
             state = json.loads(array("outline").tobytes(), object_hook=take_back)
             return state[key] if key else state
-    except (zipfile.BadZipFile, FileNotFoundError, KeyError, ValueError, EOFError, RuntimeError) as error:
+    except (zipfile.BadZipFile, KeyError, ValueError, EOFError, RuntimeError, zlib.error) as error:
         raise Damaged(path) from error
+    except OSError as error:
+        # A wrong offset gives EINVAL. Other errors are the file system's, and no reason to give up a save.
+        if error.errno in (None, errno.ENOENT, errno.EINVAL):
+            raise Damaged(path) from error
+        raise

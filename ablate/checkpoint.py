@@ -31,6 +31,14 @@ def _piece_name(span: Sequence[int]) -> str:
     return f"memory-{span[0]}-{span[1]}.npz"
 
 
+def _saves(member: Config) -> set[str]:
+    return {path.name for path in _folder(member).glob("state-*.npz")}
+
+
+def saved_step(member: Config) -> int:
+    return max((int(name.split("-")[1]) for name in _saves(member)), default=0)
+
+
 def _header(path: Path) -> dict[str, Any]:
     header = read_archive(path, "header")
     if header["format"] > FORMAT:
@@ -43,7 +51,7 @@ def next_to_train(members: Sequence[Config]) -> tuple[list[Config], str | None]:
 
     Members come from different saves when a sweep has been split into other cohorts or given more seeds.
     """
-    saves = {_key(member): {path.name for path in _folder(member).glob("state-*.npz")} for member in members}
+    saves = {_key(member): _saves(member) for member in members}
     for name in sorted(set().union(*saves.values()), reverse=True):
         holders = [member for member in members if name in saves[_key(member)]]
         header = _header(_folder(holders[0]) / name)
@@ -66,7 +74,7 @@ def discard_damaged(damage: Damaged) -> str:
         if not usable:
             state.unlink()
     origin = "the save before" if any(path.parent.glob("state-*.npz")) else "its start"
-    return f"{path} is damaged or missing. That run goes on from {origin}, and its results will be the same."
+    return f"{path} is damaged or missing. That run goes on from {origin}."
 
 
 def drop(member: Config) -> None:
@@ -77,46 +85,50 @@ class Checkpoints:
     def __init__(self, cohort: "Cohort") -> None:
         self._cohort = cohort
         self._name: str | None = None
-        self._pieces: list[list[int]] = []
+        # Members that were saved in different cohorts have cut their memories at different steps.
+        self._pieces: list[list[list[int]]] = [[] for _ in cohort.members]
 
     def save(self) -> None:
-        cohort, memory = self._cohort, self._cohort.agent.memory
+        cohort = self._cohort
         # Names sort in the order of time: a step's evaluation comes before the rest of that step.
         moment = f"evaluating-{cohort.evaluation.ticks:012}" if cohort.evaluation else "training"
         name = f"state-{cohort.step:013}-{moment}.npz"
         if name == self._name:
             return
-        pieces = [piece for piece in self._pieces if piece[1] > memory.needed.start]
-        new = range(max(memory.needed.start, pieces[-1][1] - 1 if pieces else 0), memory.needed.stop)
-        if grown := not pieces or pieces[-1][1] < new.stop:
-            pieces.append([new.start, new.stop])
-        header = {
-            "format": FORMAT,
-            "cohort": [_key(member) for member in cohort.members],
-            "previous": self._name,
-            "pieces": pieces,
-        }
+        header = {"format": FORMAT, "cohort": list(map(_key, cohort.members)), "previous": self._name}
+        pieces = []
         for index, member in enumerate(cohort.members):
             _folder(member).mkdir(exist_ok=True)
-            if grown:
-                write_archive(_folder(member) / _piece_name(pieces[-1]), memory.dump(index, new))
-            write_archive(_folder(member) / name, {"header": header, "cohort": cohort.state(index)})
-        self._keep_only({name, self._name, *map(_piece_name, pieces + self._pieces)})
+            pieces.append(self._save_memory(index))
+            state = {"header": header | {"pieces": pieces[-1]}, "cohort": cohort.state(index)}
+            write_archive(_folder(member) / name, state)
+        for member, new, old in zip(cohort.members, pieces, self._pieces, strict=True):
+            kept = {name, self._name, *map(_piece_name, new + old)}
+            for path in list(_folder(member).iterdir()):
+                # NFS shows a deleted file as .nfs123 while it is open, and refuses to delete that.
+                if path.name not in kept and path.suffix in (".npz", ".partial"):
+                    path.unlink()
         self._name, self._pieces = name, pieces
 
-    def _keep_only(self, names: set[str | None]) -> None:
-        for member in self._cohort.members:
-            for path in list(_folder(member).iterdir()):
-                if path.name not in names:
-                    path.unlink()
+    def _save_memory(self, index: int) -> list[list[int]]:
+        memory = self._cohort.agent.memory
+        pieces = [piece for piece in self._pieces[index] if piece[1] > memory.needed.start]
+        if not pieces or pieces[-1][1] < memory.needed.stop:
+            pieces.append([pieces[-1][1] - 1 if pieces else memory.needed.start, memory.needed.stop])
+            path = _folder(self._cohort.members[index]) / _piece_name(pieces[-1])
+            write_archive(path, memory.dump(index, range(*pieces[-1])))
+        return pieces
 
-    def resume(self, name: str) -> None:
-        for index, member in enumerate(self._cohort.members):
-            saved = read_archive(_folder(member) / name)
-            pieces = saved["header"]["pieces"]
-            for piece in pieces:
-                self._cohort.agent.memory.load(index, read_archive(_folder(member) / _piece_name(piece)))
-            self._cohort.restore(index, saved["cohort"])
-            # Members that were saved apart have other pieces: the next save then writes the memory whole.
-            self._pieces = pieces if index == 0 or pieces == self._pieces else []
+    def resume(self, name: str | None) -> None:
+        """From the save `name`, or from the start. Later saves are removed, as they are not of this course."""
+        if name:
+            for index, member in enumerate(self._cohort.members):
+                saved = read_archive(_folder(member) / name)
+                self._pieces[index] = saved["header"]["pieces"]
+                for piece in self._pieces[index]:
+                    self._cohort.agent.memory.load(index, read_archive(_folder(member) / _piece_name(piece)))
+                self._cohort.restore(index, saved["cohort"])
+        for member in self._cohort.members:
+            for later in (save for save in _saves(member) if save > (name or "")):
+                (_folder(member) / later).unlink()
         self._name = name

@@ -24,9 +24,13 @@ def flatten(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def settings_of(config: Config) -> dict[str, Any]:
+    """Those that can change the result."""
+    return flatten(config.model_dump(mode="json", exclude=RUNNING_KEYS, exclude_defaults=True))
+
+
 def settings_hash(config: Config, ignoring: Collection[str] = ("seed",)) -> str:
-    settings = flatten(config.model_dump(mode="json", exclude=RUNNING_KEYS, exclude_defaults=True))
-    counted = {key: value for key, value in settings.items() if key not in ignoring}
+    counted = {key: value for key, value in settings_of(config).items() if key not in ignoring}
     return hashlib.sha256(json.dumps(counted, sort_keys=True).encode()).hexdigest()[:12]
 
 

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-SIGNALS = [
-    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGUSR1", "SIGUSR2") if hasattr(signal, name)
-]
+WARNINGS = [getattr(signal, name) for name in ("SIGUSR1", "SIGUSR2") if hasattr(signal, name)]
+SIGNALS = [signal.SIGINT, signal.SIGTERM, *WARNINGS]
 
 
 class Stopped(BaseException):
@@ -20,22 +19,24 @@ class Stopped(BaseException):
 
 
 class StopRequest:
-    """A handler only notes the signal. Training acts on it at its next safe point."""
+    """A handler that only notes the first signal. Training acts on it at its next safe point."""
 
     def __init__(self) -> None:
         self.number: int | None = None
 
-    def note(self, number: int, frame: FrameType | None) -> None:
+    def __call__(self, number: int, frame: FrameType | None) -> None:
         if self.number == number == signal.SIGINT:
             raise KeyboardInterrupt  # a second Ctrl-C does not wait for the save
-        self.number = number
+        self.number = self.number or number
 
 
 @contextmanager
 def catching_signals() -> Iterator[StopRequest]:
-    request = StopRequest()
+    """Inside another such block this is the same request, so that no signal falls between the two."""
+    outer = signal.getsignal(signal.SIGTERM)
+    request = outer if isinstance(outer, StopRequest) else StopRequest()
     can_listen = threading.current_thread() is threading.main_thread()
-    previous = {number: signal.signal(number, request.note) for number in SIGNALS if can_listen}
+    previous = {number: signal.signal(number, request) for number in SIGNALS if can_listen}
     try:
         yield request
     finally:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ablate import checkpoint
 from ablate.claims import claiming
 from ablate.config import Config
 from ablate.errors import cause, is_mendable
@@ -23,9 +22,13 @@ class JobResult:
     signal: int | None = None  # the one that stopped it
     elsewhere: int = 0  # runs that another process is training
 
+    @property
+    def exit_status(self) -> int:
+        return 128 + self.signal if self.signal else int(self.error is not None)
 
-def run_job(members: Sequence[Config], workers: int = 1, board: Path | None = None) -> JobResult:
-    """`workers` jobs share this machine. A failure is shown at once and returned, so that other jobs go on."""
+
+def run_job(members: Sequence[Config], shares: int = 1, board: Path | None = None) -> JobResult:
+    """With one of `shares` parts of the cores. A failure is shown and returned, so that other jobs go on."""
     label = cell_label(members[0])
     try:
         with catching_signals() as stop:
@@ -35,7 +38,7 @@ def run_job(members: Sequence[Config], workers: int = 1, board: Path | None = No
                 if pending := [member for member in claimed if not is_done(member)]:
                     from ablate.training import train_runs  # torch takes a second to import
 
-                    train_runs(pending, threads_for(members[0], spec_of(members[0]), workers), stop, board)
+                    train_runs(pending, threads_for(members[0], spec_of(members[0]), shares), stop, board)
     except Stopped as stopped:
         say(f"{label}: saved and stopped.", error=True)
         return JobResult(signal=stopped.number)
@@ -45,8 +48,6 @@ def run_job(members: Sequence[Config], workers: int = 1, board: Path | None = No
         say(f"{label} failed. {cause(error)}", error=True)
         return JobResult(error=cause(error))
     say(_summary(label, members, trained=len(pending)))
-    for member in filter(is_done, members):
-        checkpoint.drop(member)  # left behind if a process died as the run finished
     return JobResult(signal=stop.number, elsewhere=len(unfinished) - len(claimed))
 
 

@@ -1,76 +1,122 @@
-"""Running a sweep's jobs: one after another in this process, or through one of Hydra's launchers."""
+"""Running a sweep's unfinished jobs where its launcher says, and ending it."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from hydra._internal.callbacks import Callbacks
-from hydra.core.hydra_config import HydraConfig
-from hydra.core.plugins import Plugins
-from hydra.types import HydraContext
+from filelock import FileLock
 
+from ablate import checkpoint
 from ablate.config import Config
+from ablate.errors import UsageError
+from ablate.interrupts import catching_signals
 from ablate.job import JobResult, run_job
+from ablate.launchers import launcher_kind, new_sweep_folder, through_hydra
 from ablate.preflight import check_sweep
-from ablate.progress import progress_of_workers, say
+from ablate.progress import say
 from ablate.records import is_done
-from ablate.resources import allotted_cores, available_memory, memory_needed
+from ablate.resources import allotted_memory, available_memory, share_machine
+from ablate.slurm import check_submission, run_and_requeue
 from ablate.sweep import Sweep
+from ablate.tracking import check_login, mirror_finished
+
+MOST_REQUEUES = 100  # for a launcher that does not say
 
 
-def launch(sweep: Sweep) -> list[JobResult]:
-    unfinished = {n: left for n, job in enumerate(sweep.jobs) if (left := [m for m in job if not is_done(m)])}
-    launcher = sweep.hydra.hydra.launcher
-    on_this_machine = launcher._target_.endswith(("BasicLauncher", "JoblibLauncher"))
-    check_sweep(list(unfinished.values()), available_memory(), on_this_machine)
-    runs, left = sum(map(len, sweep.jobs)), sum(map(len, unfinished.values()))
+def unfinished_jobs(sweep: Sweep) -> dict[int, list[Config]]:
+    """By their numbers in the sweep, each without its finished members."""
+    return {n: left for n, job in enumerate(sweep.jobs) if (left := [m for m in job if not is_done(m)])}
+
+
+def announce(sweep: Sweep, jobs: Sequence[Sequence[Config]]) -> None:
+    runs, left = sum(map(len, sweep.jobs)), sum(map(len, jobs))
+    say(f"{runs} runs in {len(sweep.jobs)} jobs" + (f"; {runs - left} are finished." if left < runs else "."))
+
+
+def workers_and_shares(sweep: Sweep, jobs: Sequence[Sequence[Config]]) -> tuple[int, int]:
+    """How many of `jobs` run here at once, and into how many parts the cores are divided.
+
+    The number of threads changes rounding. So the parts depend only on the whole sweep and the machine, and a
+    rerun with one job left computes what the first attempt would have.
+    """
+    shares = share_machine(sweep.jobs, sweep.hydra.hydra.launcher.get("n_jobs", 1), allotted_memory())
+    return share_machine(jobs, shares, available_memory()), shares
+
+
+def launch(sweep: Sweep) -> int:
+    """Returns the exit status."""
+    jobs, kind = list(unfinished_jobs(sweep).values()), launcher_kind(sweep)
+    check_login(job[0] for job in sweep.jobs)
+    if kind == "Slurm" and jobs:
+        check_submission(sweep.hydra.hydra.launcher, jobs)
+    else:
+        check_sweep(jobs, available_memory(), runs_here=True)
     if len(sweep.jobs) > 1:
-        say(
-            f"{runs} runs in {len(sweep.jobs)} jobs"
-            + (f"; {runs - left} are finished." if left < runs else ".")
-        )
-    if not on_this_machine and unfinished:
-        return _through_hydra(sweep, list(unfinished), partial(_task, sweep.jobs, 1, None))
-    workers = _workers(list(unfinished.values()), launcher.get("n_jobs", 1))
+        announce(sweep, jobs)
+    if not jobs:
+        results = _in_turn(sweep.jobs, 1)
+    elif kind == "Slurm":
+        from ablate.waiting import submit_and_wait
+
+        results = submit_and_wait(sweep, jobs)
+    elif kind in ("Basic", "Joblib"):
+        results = _on_this_machine(sweep, jobs)
+    else:
+        results = through_hydra(sweep, jobs, run_job, new_sweep_folder(sweep))
+    return _conclude(sweep, sweep.jobs, results)
+
+
+def launch_one(sweep: Sweep, number: int) -> int:
+    """One task of a plain sbatch array. The last to finish writes the report."""
+    if number not in range(len(sweep.jobs)):
+        raise UsageError(f"There is no job {number}. This sweep has jobs 0 to {len(sweep.jobs) - 1}.")
+    job = sweep.jobs[number]
+    check_login(job)
+    check_sweep([job] if not all(map(is_done, job)) else [], available_memory(), runs_here=True)
+    result = run_and_requeue(sweep.hydra.hydra.launcher.get("max_num_timeout", MOST_REQUEUES), job)
+    return _conclude(sweep, [job], [result])
+
+
+def _on_this_machine(sweep: Sweep, jobs: Sequence[list[Config]]) -> list[JobResult]:
+    workers, shares = workers_and_shares(sweep, jobs)
     if workers == 1:
-        return _in_turn(sweep.jobs)
-    launcher.n_jobs = workers
-    with progress_of_workers(
-        f"{left} runs", sum(m.steps for job in unfinished.values() for m in job)
-    ) as boards:
-        return _through_hydra(sweep, list(unfinished), partial(_task, sweep.jobs, workers, boards))
+        return _in_turn(sweep.jobs, shares)
+    from ablate.workers import run_side_by_side
+
+    return run_side_by_side(sweep, jobs, workers, shares)
 
 
-def _workers(jobs: Sequence[Sequence[Config]], asked: int) -> int:
-    if len(jobs) < 2 or asked == 1:
-        return 1
-    threads = max(1 if job[0].threads == "auto" else job[0].threads for job in jobs)
-    fitting = available_memory() // max(map(memory_needed, jobs))
-    return max(1, min(len(jobs), fitting, asked if asked > 0 else allotted_cores() // threads))
-
-
-def _in_turn(jobs: Sequence[Sequence[Config]]) -> list[JobResult]:
+def _in_turn(jobs: Sequence[Sequence[Config]], shares: int) -> list[JobResult]:
     results = []
-    for job in jobs:
-        results.append(run_job(job))
-        if results[-1].signal:
-            break
+    with catching_signals():
+        for job in jobs:
+            results.append(run_job(job, shares))
+            if results[-1].signal:
+                break
     return results
 
 
-def _through_hydra(sweep: Sweep, numbers: list[int], task: Callable[..., JobResult]) -> list[JobResult]:
-    context = HydraContext(config_loader=sweep.loader, callbacks=Callbacks(sweep.hydra))
-    launcher = Plugins.instance().instantiate_launcher(
-        hydra_context=context, task_function=partial(task, numbers), config=sweep.hydra
-    )
-    # The jobs are composed and checked already, so the launcher need only number them.
-    returns = launcher.launch([[] for _ in numbers], initial_job_idx=0)
-    return [each.return_value for each in returns]
-
-
-def _task(
-    jobs: list[list[Config]], workers: int, boards: Path | None, numbers: list[int], _: Any
-) -> JobResult:
-    number = numbers[HydraConfig.get().job.num]
-    return run_job(jobs[number], workers, boards and boards / str(number))
+def _conclude(sweep: Sweep, jobs: Sequence[Sequence[Config]], results: Sequence[JobResult]) -> int:
+    if stopped := next((result for result in results if result.signal), None):
+        say("Stopped. Run the same command to go on from here.", error=True)
+        return stopped.exit_status
+    for job in jobs:
+        for member in filter(is_done, job):
+            checkpoint.drop(member)  # left behind if a process died as the run finished
+        mirror_finished(job)
+    if failures := sum(result.error is not None for result in results):
+        if len(jobs) > 1:
+            say(f"{failures} of {len(jobs)} jobs failed. The same command tries them again.", error=True)
+        return 1
+    out = sweep.jobs[0][0].out
+    if left := sum(map(len, unfinished_jobs(sweep).values())):
+        say(f"{left} of the runs are left to other processes: python -m ablate.status {shlex.quote(out)}")
+    elif sweep.report:
+        with FileLock(Path(out).expanduser() / ".report"):  # two array tasks may finish together
+            paths = [str(Path(path).expanduser()) for path in (out, sweep.report)]
+            return subprocess.call([sys.executable, "-m", "analysis", f"--out={paths[1]}", "--", paths[0]])
+    elif sum(map(len, sweep.jobs)) > 1:
+        say(f"For the tables: python -m analysis {shlex.quote(out)}")
+    return 0

@@ -1,6 +1,7 @@
 """Checks of a whole sweep, made before its first job starts."""
 
 from collections.abc import Sequence
+from math import ceil
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -8,16 +9,16 @@ from ablate.config import Config
 from ablate.errors import UsageError
 from ablate.prepare import spec_of
 from ablate.progress import say
-from ablate.resources import gigabytes, memory_needed
+from ablate.resources import size_text, memory_needed
 
 Job = Sequence[Config]
 
 
-def check_sweep(jobs: Sequence[Job], memory: int, runs_here: bool) -> None:
+def check_sweep(jobs: Sequence[Job], memory: float, runs_here: bool) -> None:
     """`memory` is what one job may use. If the jobs run elsewhere, this machine's devices do not matter."""
     for job in jobs:
         _check_writable(Path(job[0].out).expanduser())
-        _check_memory(job, memory)
+        _check_memory(job, memory, runs_here)
         _try_own_classes(job[0])
         if job[0].device not in ("auto", "cpu") and (runs_here or not job[0].device.startswith("cuda")):
             from ablate.device import choose_device
@@ -35,13 +36,14 @@ def _check_writable(out: Path) -> None:
         raise UsageError(f"out={out} cannot be written ({error.strerror}). Choose another folder.") from None
 
 
-def _check_memory(job: Job, memory: int) -> None:
+def _check_memory(job: Job, memory: float, runs_here: bool) -> None:
     if (needed := memory_needed(job)) > memory:
         config = job[0]
         runs = "1 run needs" if len(job) == 1 else f"{len(job)} runs in one cohort need"
         split = ", or train fewer together (seed=0,1 instead of 'seed=[0,1]')" if len(job) > 1 else ""
+        mend = "Lower" if runs_here else f"Set hydra.launcher.mem_gb={ceil(needed / 2**30)} or more, lower"
         raise UsageError(
-            f"{runs} about {gigabytes(needed)} of memory, and {gigabytes(memory)} is available. Lower "
+            f"{runs} about {size_text(needed)} of memory, and {size_text(memory)} is available. {mend} "
             f"replay.capacity ({config.replay.capacity:,}) or batch_size ({config.batch_size:,}){split}."
         )
 

@@ -1,12 +1,10 @@
 """What a person sees while training goes on: a bar on a terminal, plain lines elsewhere."""
 
 import sys
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from tqdm import tqdm
 
@@ -27,12 +25,18 @@ def duration(seconds: float) -> str:
     return f"{seconds:.0f} s"
 
 
+def columns(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
 class Progress:
-    """Of `runs` runs that share `total` steps. With a `board`, another process draws the bar."""
+    """Of `runs` runs that share `total` steps. A `board` gets the steps made, for another process to show."""
 
     def __init__(self, label: str, total: int, runs: int = 1, board: Path | None = None) -> None:
         self._label, self._total, self._runs, self._board = label, total, runs, board
         self._bar: tqdm | None = None
+        self._first_step: int | None = None
         self._anchor: tuple[int, float] | None = None
         self._lines, self._last_line = 0, time.monotonic()
         self.steps_per_s: float | None = None
@@ -48,8 +52,9 @@ class Progress:
             speed = self.steps_per_s = (step - self._anchor[0]) / (now - self._anchor[1])
             parts[:0] = f"{speed * self._runs:,.0f} steps/s", f"{duration((self._total - step) / speed)} left"
         if self._board:
+            self._first_step = step if self._first_step is None else self._first_step
             with suppress(OSError):  # not worth a run
-                self._board.write_text(str(step * self._runs))
+                self._board.write_text(str((step - self._first_step) * self._runs))
         elif sys.stderr.isatty():
             if self._bar is None:
                 layout = "{desc} {percentage:3.0f}%|{bar}|{postfix}"
@@ -65,27 +70,3 @@ class Progress:
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
-
-
-@contextmanager
-def progress_of_workers(label: str, total: int) -> Iterator[Path]:
-    """One bar for jobs in other processes. Each writes its count of steps to a file in the folder given."""
-    progress, finished, counts = Progress(label, total), threading.Event(), {}
-
-    def follow(folder: Path) -> None:
-        while not finished.wait(0.5):
-            for board in folder.iterdir():
-                with suppress(ValueError):  # caught between truncating and writing
-                    counts[board] = int(board.read_text())
-            if counts:
-                progress.show(min(total, sum(counts.values())))
-
-    with TemporaryDirectory() as folder:
-        follower = threading.Thread(target=follow, args=(Path(folder),), daemon=True)
-        follower.start()
-        try:
-            yield Path(folder)
-        finally:
-            finished.set()
-            follower.join()
-            progress.close()

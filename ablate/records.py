@@ -1,5 +1,6 @@
 """A run's folder: run.json, evals.csv and train.csv. docs/formats.md describes them."""
 
+import csv
 import json
 import math
 import os
@@ -20,6 +21,7 @@ from ablate.identity import run_folder, settings_hash
 from ablate.state import State
 
 FORMAT = 1
+HEARTBEAT_S = 30  # a live run rewrites its run.json this often
 DONE = ("finished", "diverged")
 COLUMNS = {
     "evals": (
@@ -37,6 +39,8 @@ def read_run(folder: Path) -> dict[str, Any] | None:
     try:
         run = json.loads(path.read_bytes())
         newer = run["format"] > FORMAT
+        if not newer and run["status"] not in (*DONE, "running", "failed"):
+            raise ValueError(run["status"])
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (ValueError, KeyError, TypeError):
@@ -46,6 +50,21 @@ def read_run(folder: Path) -> dict[str, Any] | None:
     if newer:
         raise UsageError(f"{path} was written by a newer ablate (format {run['format']}). Upgrade to use it.")
     return run
+
+
+def write_run(folder: Path, run: dict[str, Any]) -> None:
+    with replacing(folder / "run.json") as file:
+        file.write(json.dumps(run, indent=1).encode())
+
+
+def read_rows(folder: Path) -> list[tuple[str, Row]]:
+    """A finished run's rows with their tables' names, in the order in which they were written."""
+    rows = [
+        (table, {column: json.loads(text) if text else None for column, text in row.items()})
+        for table in ("train", "evals")
+        for row in csv.DictReader((folder / f"{table}.csv").read_text().splitlines())
+    ]
+    return sorted(rows, key=lambda entry: entry[1]["step"])
 
 
 def is_done(config: Config) -> bool:
@@ -82,8 +101,9 @@ def _line(table: str, row: Row) -> str:
 class Record:
     """What one member has written. The rows are kept too, so that a checkpoint can take the files back."""
 
-    def __init__(self, config: Config, device: str) -> None:
-        self.config, self.folder, self._device = config, run_folder(config), device
+    def __init__(self, config: Config, device: str, threads: int = 1) -> None:
+        self.config, self.folder = config, run_folder(config)
+        self.device, self._threads = device, threads
         self.rows: list[tuple[str, Row]] = []
         self.diverged_at: int | None = None
         self.is_done = False
@@ -105,7 +125,12 @@ class Record:
         return next((row for of, row in reversed(self.rows) if of == table), None)
 
     def set_status(
-        self, status: str, step: int, steps_per_s: float | None = None, error: str | None = None
+        self,
+        status: str,
+        step: int,
+        steps_per_s: float | None = None,
+        error: str | None = None,
+        stopped_by: str | None = None,
     ) -> None:
         run = {
             "format": FORMAT,
@@ -117,17 +142,19 @@ class Record:
             "score": (self.last("evals") or {}).get("score"),
             "diverged_at": self.diverged_at,
             "error": error,
+            "stopped_by": stopped_by,
             "wall_time_s": round(time.monotonic() - self._started, 3),
             "steps_per_s": steps_per_s,
             "updated": round(time.time()),
             "host": socket.gethostname(),
             "pid": os.getpid(),
-            "device": self._device,
+            "slurm_job": os.environ.get("SLURM_JOB_ID"),
+            "device": self.device,
+            "threads": self._threads,
             **provenance(),
             "config": self.config.model_dump(mode="json", exclude_defaults=True),
         }
-        with replacing(self.folder / "run.json") as file:
-            file.write(json.dumps(run, indent=1).encode())
+        write_run(self.folder, run)
         self.is_done = status in DONE
 
     def state(self) -> State:

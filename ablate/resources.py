@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
-from math import prod
+from math import ceil, prod
 from pathlib import Path
 
 import numpy as np
@@ -22,8 +22,8 @@ _LIBRARIES = 420e6  # Python, torch and Numba, once imported
 _BYTES_OBJECT = 56  # its header, its allocation and the pointer to it
 
 
-def gigabytes(size: float) -> str:
-    return f"{size / 1e9:,.1f} GB"
+def size_text(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{ceil(size / 1e6)} MB"
 
 
 def allotted_cores() -> int:
@@ -33,7 +33,11 @@ def allotted_cores() -> int:
 
 
 def available_memory() -> int:
-    limits = [psutil.virtual_memory().available]
+    return min(psutil.virtual_memory().available, allotted_memory())
+
+
+def allotted_memory() -> int:
+    limits = [psutil.virtual_memory().total]
     if megabytes := int(os.environ.get("SLURM_MEM_PER_NODE", 0)):
         limits.append(megabytes << 20)
     with suppress(OSError):
@@ -42,6 +46,15 @@ def available_memory() -> int:
             with suppress(OSError, ValueError):  # "max" means no limit
                 limits.append(int(Path(f"/sys/fs/cgroup{group}/memory.max").read_text()))
     return min(limits)
+
+
+def share_machine(jobs: Sequence[Sequence[Config]], asked: int, memory: int) -> int:
+    """How many of these jobs to run at once: as many as `asked`, or with -1 as the cores allow."""
+    if len(jobs) < 2 or asked == 1:
+        return 1
+    threads = max(1 if job[0].threads == "auto" else job[0].threads for job in jobs)
+    fitting = memory // max(map(memory_needed, jobs))
+    return max(1, min(len(jobs), fitting, asked if asked > 0 else allotted_cores() // threads))
 
 
 def threads_for(config: Config, spec: Spec, workers: int) -> int:
@@ -64,6 +77,16 @@ def memory_needed(members: Sequence[Config]) -> int:
     return int(
         _LIBRARIES + len(members) * (replay + weights + config.samples_per_update * activations + states)
     )
+
+
+def disk_needed(config: Config) -> tuple[float, float]:
+    """Estimates for one run, in bytes: of its checkpoint, and of what it leaves."""
+    spec = spec_of(config)
+    assert config.history
+    model = 4 * parameter_count(spec.stack_shape(config.history), spec.actions, *layer_sizes(config.q))
+    # Three saves exist while one is written. Each has the weights, the target and the optimiser's two averages.
+    saves = 3 * 4 * model + config.transitions_kept * transition_bytes(config)
+    return saves, model + 10e3 + 200 * config.steps / config.eval.every
 
 
 def transition_bytes(config: Config) -> float:

@@ -1,14 +1,15 @@
 """What happens between two steps: showing progress, saving, and stopping when asked."""
 
+import signal
 import time
 
 from ablate.checkpoint import Checkpoints
 from ablate.cohort import Cohort
 from ablate.interrupts import Stopped, StopRequest
 from ablate.progress import Progress
+from ablate.records import HEARTBEAT_S
 
 SHOW_EVERY_S = 0.25
-HEARTBEAT_S = 30
 
 
 class Supervisor:
@@ -25,21 +26,23 @@ class Supervisor:
         if now < self._next_look and self._stop.number is None:
             return
         self._next_look = now + min(SHOW_EVERY_S, self._save_every_s)
-        if self._stop.number is not None or now - self._saved >= self._save_every_s:
+        if number := self._stop.number:
+            self._checkpoints.save()
+            self.report(stopped_by=signal.Signals(number).name)
+            raise Stopped(number)
+        if now - self._saved >= self._save_every_s:
             self._checkpoints.save()
             self._saved = time.monotonic()
-        if self._stop.number is not None or now - self._reported >= HEARTBEAT_S:
+        if now - self._reported >= HEARTBEAT_S:
             self.report()
-        if self._stop.number is not None:
-            raise Stopped(self._stop.number)
         if not self._learning and cohort.step > cohort.config.learn_start:
             self._learning = True
             self._progress.restart_clock()  # the warm-up's speed says nothing about the time left
         self._progress.show(cohort.step, self._note())
 
-    def report(self) -> None:
+    def report(self, stopped_by: str | None = None) -> None:
         for record in self._cohort.records:
-            record.set_status("running", self._cohort.step, self._progress.steps_per_s)
+            record.set_status("running", self._cohort.step, self._progress.steps_per_s, stopped_by=stopped_by)
         self._reported = time.monotonic()
 
     def _note(self) -> str:

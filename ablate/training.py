@@ -21,59 +21,58 @@ from ablate.loop import train
 from ablate.progress import Progress, say
 from ablate.records import Record
 from ablate.supervisor import Supervisor
+from ablate.tracking import Mirror
 
 
 def train_runs(members: Sequence[Config], threads: int, stop: StopRequest, board: Path | None) -> None:
-    device = choose_device(members[0].device)
-    set_up_process(device, threads)
     pending = list(members)
     while pending:
         try:
             group, save = checkpoint.next_to_train(pending)
             own_board = board and board.with_suffix(f".{len(pending)}")
             with np.errstate(all="ignore"):  # a diverged member's NaNs, and means of nothing
-                _train_together(group, save, device, threads, stop, own_board)
+                _train_together(group, save, threads, stop, own_board)
             pending = [member for member in pending if member not in group]
         except Damaged as damage:
             say(checkpoint.discard_damaged(damage), error=True)
 
 
 def _train_together(
-    members: list[Config],
-    save: str | None,
-    device: torch.device,
-    threads: int,
-    stop: StopRequest,
-    board: Path | None,
+    members: list[Config], save: str | None, threads: int, stop: StopRequest, board: Path | None
 ) -> None:
     config, cohort = members[0], None
-    name = torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
-    records = [Record(member, name) for member in members]
-    try:
-        cohort = Cohort(records, device, threads)
-        checkpoints = checkpoint.Checkpoints(cohort)
-        if save:
-            checkpoints.resume(save)
-            say(f"{cell_label(config)}: resuming from step {cohort.step:,}", error=True)
-        with closing(Progress(cell_label(config), config.steps, len(members), board)) as progress:
-            supervisor = Supervisor(cohort, checkpoints, progress, stop)
+    records = [Record(member, config.device, threads) for member in members]
+    with closing(Mirror(stop)) as mirror:
+        try:
+            device = choose_device(config.device)
+            set_up_process(device, threads)
             for record in records:
-                record.open()
-            supervisor.report()
-            train(cohort, supervisor.pause, resumed=save is not None)
-            progress.show(config.steps)
-        # Should this process die among the last files, the rest of the cohort has no arithmetic left to do.
-        if len(members) > 1:
-            checkpoints.save()
-        _finish(cohort, progress.steps_per_s)
-    except Damaged:
-        raise
-    except Exception as error:
-        for record in records:
-            with suppress(OSError):  # the disk may be the cause
-                if not record.is_done:
-                    record.set_status("failed", cohort.step if cohort else 0, error=cause(error))
-        raise
+                record.device = torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
+            cohort = Cohort(records, device, threads)
+            checkpoints = checkpoint.Checkpoints(cohort)
+            checkpoints.resume(save)
+            if save:
+                say(f"{cell_label(config)}: resuming from step {cohort.step:,}", error=True)
+            with closing(Progress(cell_label(config), config.steps, len(members), board)) as progress:
+                supervisor = Supervisor(cohort, checkpoints, progress, stop)
+                for record in records:
+                    record.open()
+                supervisor.report()
+                mirror.follow([(record.config, record.rows) for record in records])
+                train(cohort, supervisor.pause, resumed=save is not None)
+                progress.show(config.steps)
+            # Should this process die among the last files, the rest of the cohort has no arithmetic left.
+            if len(members) > 1:
+                checkpoints.save()
+            _finish(cohort, progress.steps_per_s)
+        except Damaged:
+            raise
+        except Exception as error:
+            for record in records:
+                with suppress(OSError):  # the disk may be the cause
+                    if not record.is_done:
+                        record.set_status("failed", cohort.step if cohort else 0, error=cause(error))
+            raise
 
 
 def _finish(cohort: Cohort, steps_per_s: float | None) -> None:
