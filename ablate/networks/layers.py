@@ -8,6 +8,8 @@ from math import prod
 import torch
 from torch import Tensor
 
+from ablate.networks.products import affine, product
+
 _aten = torch.ops.aten
 
 
@@ -24,18 +26,14 @@ class Dense:
         return weight if self._image is None else weight.view(-1, *self._image).permute(0, 3, 1, 2)
 
     def forward(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        return torch.baddbmm(bias, x.view(len(weight), -1, self.shape[1]), weight.mT)
+        return affine(x.view(len(weight), -1, self.shape[1]), weight, bias)
 
     def backward(
         self, x: Tensor, weight: Tensor, slope: Tensor, d_weight: Tensor, d_bias: Tensor, to_input: bool
     ) -> Tensor | None:
-        x = x.view(len(weight), -1, self.shape[1])
-        if slope.dtype == d_weight.dtype:
-            torch.bmm(slope.mT, x, out=d_weight)
-        else:
-            d_weight.copy_(torch.bmm(slope.mT, x))
+        product(slope.mT, x.view(len(weight), -1, self.shape[1]), out=d_weight)
         torch.sum(slope, 1, keepdim=True, dtype=d_bias.dtype, out=d_bias)
-        return torch.bmm(slope, weight) if to_input else None
+        return product(slope, weight) if to_input else None
 
 
 class Conv(Dense):
