@@ -65,7 +65,10 @@ class Reference:
         states, next_states = pixels[:, :-1].reshape(shape), pixels[:, 1:].reshape(shape)
         rows = torch.arange(len(frames))
         chooser = self.online if config.double.name == "on" else self.target
-        labels = rewards + config.gamma * continues * self.target(next_states)[rows, chooser(next_states).argmax(1)]
+        labels = (
+            rewards
+            + config.gamma * continues * self.target(next_states)[rows, chooser(next_states).argmax(1)]
+        )
         loss = nn.functional.huber_loss if config.loss == "huber" else nn.functional.mse_loss
         losses = loss(
             self.online(states)[rows, actions],
