@@ -1,6 +1,7 @@
 """Random and human scores, and results on the human scale."""
 
 from collections import defaultdict
+from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from analysis.cells import Cell, Levels
 from analysis.errors import InputError, listing
 from analysis.options import Options
 from analysis.readers.sheet import Sheet
-from analysis.samples import Sample, shared_seeds
+from analysis.samples import Combination, Sample, shared_seeds
 
 PAPER_SOURCE = f"{paper.CITATION}, Extended Data Table 2"
 AGGREGATES = {
@@ -88,12 +89,25 @@ def aggregate_rows(cells: list[Cell], baselines: dict[str, Baseline]) -> list[tu
     for (levels, measure), samples in by_levels.items():
         if len(samples) < 2:
             continue
-        # Games with seeds of their own are independent, so any pairing of them is valid.
-        shared, fewest = shared_seeds(samples), min(len(sample.seeds) for sample in samples)
-        scores = np.array([sample.at(shared or sample.seeds[:fewest]) for sample in samples])
-        for name, aggregate in AGGREGATES.items():
-            main, other = aggregate(scores[:, 0]), aggregate(scores[:, 1])
-            low, high = np.minimum(main.low, other.low), np.maximum(main.high, other.high)
-            row = {"measure": measure, "aggregate": name, "games": len(samples), "n": scores.shape[2]}
-            rows.append((levels, row | {"estimate": main.value, "ci_low": low, "ci_high": high}))
+        for name, (estimate, n, _) in aggregated(samples).items():
+            row = {"measure": measure, "aggregate": name, "games": len(samples), "n": n}
+            rows.append(
+                (levels, row | {"estimate": estimate.value, "ci_low": estimate.low, "ci_high": estimate.high})
+            )
     return rows
+
+
+def aggregated(games: list[Sample]) -> dict[str, Combination]:
+    """Each interval also holds those with the choice of rates counted for and against every game."""
+    # Games with seeds of their own are independent, so any pairing of them is valid.
+    shared, fewest = shared_seeds(games), min(len(sample.seeds) for sample in games)
+    versions = [
+        np.array([sample.at(shared or sample.seeds[:fewest])[0] for sample in samples])
+        for samples in (games, *([game.leaning(upward) for game in games] for upward in (False, True)))
+    ]
+    return {
+        name: Combination(
+            reduce(intervals.envelope, map(aggregate, versions)), versions[0].shape[1], bool(shared)
+        )
+        for name, aggregate in AGGREGATES.items()
+    }

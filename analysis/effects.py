@@ -13,7 +13,7 @@ from analysis.cells import Cell, Levels
 from analysis.design import Contrast, Design
 from analysis.errors import listing
 from analysis.options import DIAGNOSTICS
-from analysis.samples import Combination, Sample, combine, shared_seeds
+from analysis.samples import Combination, Sample, combine, combine_across_games, shared_seeds
 from analysis.settings import ACROSS_GAMES
 
 COLUMNS = (
@@ -123,7 +123,7 @@ def _across_games(parts: list[tuple[Terms, Span]]) -> Combination:
         total += [(weight * share, sample) for weight, sample in terms]
         total += [(-weight * share * ratio, sample) for weight, sample in span.terms]
         offset += share * ratio * (width - span.constant)  # the added terms bring spread, but move nothing
-    return combine(total, offset)
+    return combine_across_games(total, offset)
 
 
 def _spans(

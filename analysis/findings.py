@@ -102,6 +102,8 @@ def _effect_sentence(row: Any, effects: pd.DataFrame, measure: str) -> str:
         high, _, low = row.difference.partition(" − ")
         factor = "/".join(_factors_in(term, " & "))
         change = f"changes the {measure} by {'+' * (row.estimate > 0)}{amount}"
+        if row.ci_low == row.ci_high == 0:
+            return f"{where}, {factor}={high} and {low} give the same {measure} in every seed."
         text = f"{where}, {factor}={high} rather than {low} {change}"
     if math.isnan(row.p_holm):
         return f"{text}."

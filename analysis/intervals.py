@@ -62,7 +62,7 @@ def t_band(values: Floats, tail: float = ALPHA / 2) -> tuple[Floats, Floats, Flo
 
 def envelope(main: Estimate, other: Estimate) -> Estimate:
     """The smallest interval that holds both, with the p-value that agrees with it."""
-    if math.isnan(main.p):
+    if math.isnan(main.low):
         return main
     p = max(main.p, other.p) if main.value * other.value > 0 else 1.0
     return Estimate(

@@ -1,5 +1,6 @@
 """One number for each seed, and weighted sums of such samples: paired where they share seeds."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -31,6 +32,13 @@ class Sample:
     @property
     def mean(self) -> float:
         return float(self.values[0].mean())
+
+    def leaning(self, upward: bool) -> "Sample":
+        """The scores with the choice of rate counted in their favour, or against them."""
+        cross_fitted, in_sample = self.values
+        # Cross-fitting is unbiased at equal rates, but noisier than its seeds show. Simulation chose the half.
+        lowered = cross_fitted - (in_sample - cross_fitted).mean() / 2
+        return Sample.untuned(self.seeds, in_sample if upward else lowered)
 
     def at(self, seeds: tuple[str, ...]) -> Floats:
         if seeds == self.seeds:
@@ -72,3 +80,18 @@ def combine(terms: Sequence[tuple[float, Sample]], offset: float = 0.0) -> Combi
     )
     estimate = envelope(welch(cross_fitted, offset), welch(in_sample, offset))
     return Combination(estimate, min(map(len, blocks)), shared is not None)
+
+
+def combine_across_games(terms: Sequence[tuple[float, Sample]], offset: float = 0.0) -> Combination:
+    """Over games, noise averages out but the bias of choosing rates adds up. So each bound takes its worst."""
+    result = combine(terms, offset)
+    net: dict[Sample, float] = defaultdict(float)
+    for weight, sample in terms:
+        net[sample] += weight
+    if all(np.array_equal(*sample.values) for sample in net):
+        return result
+    estimate = result.estimate
+    for sign in (-1, 1):
+        leaning = [(weight, sample.leaning(sign * weight > 0)) for sample, weight in net.items()]
+        estimate = envelope(estimate, combine(leaning, offset).estimate)
+    return result._replace(estimate=estimate)

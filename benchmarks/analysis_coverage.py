@@ -1,30 +1,32 @@
 """python -m benchmarks.analysis_coverage [TRIALS]: the coverage table of docs/statistics.md."""
 
 import sys
-from collections.abc import Callable
-from functools import cache, partial
+from collections.abc import Iterator
+from itertools import product
 
 from tests.analysis import coverage_simulations as simulate
 
 
-def main(trials: int) -> None:
-    effects = cache(simulate.effects)
-    rows: dict[str, Callable[[int, int], float]] = {
-        "a cell's mean": simulate.cell_mean,
-        "`best`": simulate.best_of_many,
-    }
+def rows(n: int, trials: int) -> Iterator[tuple[str, float]]:
+    yield "a cell's mean", simulate.cell_mean(n, trials)
+    yield "`best`", simulate.best_of_many(n, trials)
     for profile in simulate.RATE_PROFILES:
-        rows[f"`final` and `auc`, {profile}"] = partial(simulate.tuned_mean, profile=profile)
-        rows[f"their effect, {profile}"] = partial(simulate.tuned_effect, profile=profile)
-    rows["effect without shared seeds"] = simulate.unpaired_effect
-    for kind in sorted(effects(3, trials)):
-        rows[kind] = partial(lambda n, trials, kind: effects(n, trials)[kind], kind=kind)
-    for name in ("mean", "iqm", "median"):
-        for games in simulate.GAMES:
-            rows[f"{name}, {games}"] = partial(simulate.aggregate, games=games, name=name)
-    rows["null studies with a finding"] = simulate.null_studies_with_a_finding
-    for label, share in rows.items():
-        print(f"| {label} | {' | '.join(f'{100 * share(n, trials):.1f}' for n in (3, 5, 10))} |", flush=True)
+        yield f"`final` and `auc`, {profile}", simulate.tuned_mean(n, trials, profile)
+        yield f"their effect, {profile}", simulate.tuned_effect(n, trials, profile)
+    yield "effect without shared seeds", simulate.unpaired_effect(n, trials)
+    yield from sorted(simulate.effects(n, trials).items())
+    for name, games in product(("mean", "iqm", "median"), simulate.GAMES):
+        yield f"{name}, {games}", simulate.aggregate(n, trials, games, name)
+    for games in (5, 15):
+        yield f"effect, {games} tuned games", simulate.tuned_effect_across_games(n, trials // 4, games)
+        for name, share in simulate.tuned_aggregates(n, trials // 4, games).items():
+            yield f"{name}, {games} tuned games", share
+    yield "null studies with a finding", simulate.null_studies_with_a_finding(n, trials)
+
+
+def main(trials: int) -> None:
+    for row in zip(*(rows(n, trials) for n in (3, 5, 10)), strict=True):
+        print(f"| {row[0][0]} | {' | '.join(f'{100 * share:.1f}' for _, share in row)} |", flush=True)
 
 
 if __name__ == "__main__":

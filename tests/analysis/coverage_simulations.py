@@ -10,9 +10,10 @@ import numpy as np
 from scipy import integrate, optimize, stats
 
 from analysis import intervals
+from analysis.baselines import aggregated
 from analysis.design import Design
 from analysis.effects import effect_rows
-from analysis.samples import Sample, combine
+from analysis.samples import Sample, combine, combine_across_games
 
 CELLS = list(product(("on", "off"), repeat=2))
 RATE_PROFILES = {"equal rates": (0, 0, 0), "close rates": (0, -0.5, -1), "one clear rate": (0, -3, -6)}
@@ -58,6 +59,30 @@ def tuned_effect(n, trials, profile):
         [(1, Sample.tuned(_names(n), 2 * on + 5)), (-1, Sample.tuned(_names(n), off))] for on, off in draws
     )
     return np.mean([_covers(combine(terms).estimate, 5) for terms in pairs])
+
+
+def tuned_effect_across_games(n, trials, games):
+    """The hard case: the choice of rate flatters one side in every game, and costs the other."""
+    random = np.random.default_rng(9)
+
+    def terms():
+        sides = product(range(games), ((1, "equal rates"), (-1, "close rates")))
+        return [
+            (w, Sample.tuned(_names(n), random.normal(RATE_PROFILES[p], 1, (n, 3)))) for _, (w, p) in sides
+        ]
+
+    return np.mean([_covers(combine_across_games(terms()).estimate, 0) for _ in range(trials)])
+
+
+def tuned_aggregates(n, trials, games):
+    """Spread games, each with three equal rates: the case where choosing among them is all noise."""
+    means, sds = np.arange(games, dtype=float), np.ones(games)
+    truths = {"mean": means.mean(), "median": np.median(means), "iqm": _true_iqm(means, sds)}
+    draws = np.random.default_rng(10).normal(means[:, None, None], 1, (trials, games, n, 3))
+    results = [aggregated([Sample.tuned(_names(n), scores) for scores in draw]) for draw in draws]
+    return {
+        name: np.mean([_covers(r[name].estimate, truth) for r in results]) for name, truth in truths.items()
+    }
 
 
 def unpaired_effect(n, trials):

@@ -19,6 +19,12 @@ def test_the_choice_of_learning_rate(n, profile):
     assert simulate.tuned_effect(n, 1500, profile) >= ENOUGH
 
 
+@pytest.mark.parametrize("games", [5, 15])
+def test_the_choice_of_learning_rate_across_games(n, games):
+    assert simulate.tuned_effect_across_games(n, 200, games) >= ENOUGH
+    assert min(simulate.tuned_aggregates(n, 400, games).values()) >= ENOUGH
+
+
 def test_effects_without_shared_seeds(n):
     assert simulate.unpaired_effect(n, 2000) >= ENOUGH
 

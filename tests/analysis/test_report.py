@@ -99,6 +99,11 @@ def test_findings_claim_only_what_holds(tmp_path):
     assert "target=on" in target and "could be chance" in target and "3 seeds detect" in target
 
 
+def test_equal_cells_are_called_equal(tmp_path):
+    path = scores_csv(tmp_path / "a.csv", {("g", "on"): [1, 2], ("g", "off"): [1, 2]}, "double")
+    assert "double=on and off give the same final score in every seed" in analysis.load(path).findings()[0]
+
+
 def test_the_figures_show_the_numbers(runs):
     study = analysis.load(runs)
     seeds = study.seeds[(study.seeds["game"] == "enduro") & (study.seeds["measure"] == "final")]
