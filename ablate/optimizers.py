@@ -9,6 +9,7 @@ from numba import njit
 from numba.extending import overload, register_jitable
 
 from ablate.config import Config
+from ablate.networks.rounding import as_array, put
 from ablate.networks.weights import Weights
 from ablate.state import State
 
@@ -42,13 +43,14 @@ def adam(gradient: Any, mean: Any, square: Any, constants: Any) -> tuple[Any, An
 
 def _in_one_pass(rule: Callable[..., Any]) -> Callable[..., None]:
     @njit(cache=True, nogil=True, error_model="numpy")
-    def step(buffers: Any, segments: np.ndarray, rates: np.ndarray, constants: Any) -> None:
+    def step(buffers: Any, rounded: Any, segments: np.ndarray, rates: np.ndarray, constants: Any) -> None:
         for start, stop, member in segments:
             weights, gradients = buffers[0][start:stop], buffers[1][start:stop]
             means, squares, rate = buffers[2][start:stop], buffers[3][start:stop], rates[member]
             for i in range(len(weights)):
                 direction, means[i], squares[i] = rule(gradients[i], means[i], squares[i], constants)
-                weights[i] -= rate * direction
+                weight = weights[i] = weights[i] - rate * direction
+                put(rounded, np.uint64(start + i), weight)
 
     return step
 
@@ -70,6 +72,7 @@ class Optimizer:
         self._arrays = None
         if compiled and device.type == "cpu":
             self._arrays, self._host_steps = tuple(b.numpy() for b in self._buffers), self._steps.numpy()
+            self._rounded = None if weights.rounded_flat is weights.flat else as_array(weights.rounded_flat)
         else:
             self._rate_of_each = weights.zeros_like()
             for tensor in self._rate_of_each.tensors.values():
@@ -86,7 +89,7 @@ class Optimizer:
         if self._arrays:
             self._host_steps += 1
             constants = tuple(np.array(self._constants(float(self._host_steps)), np.float32))
-            _COMPILED[self._rule](self._arrays, self._segments, self._rates, constants)
+            _COMPILED[self._rule](self._arrays, self._rounded, self._segments, self._rates, constants)
         else:
             weights, gradients, means, squares = self._buffers
             direction, mean, square = self._rule(
@@ -95,7 +98,7 @@ class Optimizer:
             weights.addcmul_(self._rate_of_each.flat, direction, value=-1)
             means.copy_(mean)
             squares.copy_(square)
-        self._weights.changed()
+            self._weights.changed()
 
     def state(self, member: int) -> State:
         return {

@@ -264,3 +264,13 @@ def test_the_update_has_fixed_shapes_and_reads_nothing_back(line):
     learner = build_learner(members, spec_of(members[0]), meta)
     errors = learner.update(*(part.to(meta) for part in random_batch(members, np.random.default_rng(0))))
     assert (errors.device, errors.shape) == (meta, (2, members[0].samples_per_update))
+
+
+def test_compiled_loops_round_to_bf16_as_torch_does():
+    members = cohort_of("env=atari precision=bf16 batch_size=2")
+    learner = build_learner(members, spec_of(members[0]), CPU)
+    batch = random_batch(members, np.random.default_rng(0))
+    learner.update(*batch)
+    assert torch.equal(learner.online.rounded_flat, learner.online.flat.bfloat16())
+    seen = learner.network.inputs.transitions(batch[0])[0]
+    assert torch.equal(seen.view(2, -1, 4), (batch[0][0, :, :4].mT * np.float32(1 / 255)).bfloat16())

@@ -34,7 +34,7 @@ class CustomNetwork(Network):
         self._check()
         self._module.to(device)
         self.shapes = {name: tuple(p.shape) for name, p in self._module.named_parameters() if p.requires_grad}
-        self.inputs = Inputs(scale, None, device)
+        self.inputs = Inputs(scale, None, device, torch.float32)
         self.dtype = torch.float32  # autocast does the rounding
         self._autocast = lambda: torch.autocast(
             device.type, dtype, dtype != torch.float32, cache_enabled=False

@@ -5,13 +5,22 @@ import torch
 from numba import njit
 from torch import Tensor
 
+from ablate.networks.rounding import as_array, put
+
 
 class Inputs:
     """Reads each state's values in the given `order`, or as they are if there is none."""
 
-    def __init__(self, scale: float, order: np.ndarray | None, device: torch.device, planes: int = 0) -> None:
+    def __init__(
+        self,
+        scale: float,
+        order: np.ndarray | None,
+        device: torch.device,
+        dtype: torch.dtype,
+        planes: int = 0,
+    ) -> None:
         """`planes` promises that `order` interleaves that many equal planes, which can be done faster."""
-        self._scale, self._on_cpu = np.float32(scale), device.type == "cpu"
+        self._scale, self._dtype, self._on_cpu = np.float32(scale), dtype, device.type == "cpu"
         self._order = None if order is None else order.astype(np.uint32).ravel()
         self._device_order = None if order is None else torch.from_numpy(order.ravel()).to(device)
         self._planes = (0,) * planes  # Numba treats a tuple's length as a constant
@@ -31,13 +40,14 @@ class Inputs:
 
     def _convert(self, values: Tensor, start: int, size: int) -> Tensor:
         if self._order is None and values.dtype == torch.float32 and self._scale == 1:
-            return values
+            return values.to(self._dtype)
         if not self._on_cpu:
             chosen = values[:, :, start : start + size]
             ordered = chosen if self._device_order is None else chosen.index_select(2, self._device_order)
-            return ordered * float(self._scale)
-        out = torch.empty(*values.shape[:2], size if self._order is None else len(self._order))
-        rows, out_rows = values.numpy().reshape(-1, values.shape[2]), out.numpy().reshape(-1, out.shape[2])
+            return (ordered * float(self._scale)).to(self._dtype)
+        width = size if self._order is None else len(self._order)
+        out = torch.empty(*values.shape[:2], width, dtype=self._dtype)
+        rows, out_rows = values.numpy().reshape(-1, values.shape[2]), as_array(out).reshape(-1, width)
         if self._order is None or self._planes:
             _interleave(rows, start, self._planes or (0,), self._scale, out_rows)
         else:
@@ -57,15 +67,15 @@ def _interleave(
         for pixel in range(area):
             for plane in range(count):
                 value = source[np.uint64(plane * area + pixel)]
-                target[np.uint64(pixel * count + plane)] = np.float32(value) * scale
+                put(target, np.uint64(pixel * count + plane), np.float32(value) * scale)
 
 
 @njit(cache=True, nogil=True)
 def _gather(rows: np.ndarray, start: int, order: np.ndarray, scale: np.float32, out: np.ndarray) -> None:
-    scaled = np.empty(rows.shape[1] - start, np.float32)
+    scaled = np.empty(rows.shape[1] - start, out.dtype)
     for row in range(len(rows)):
         source, target = rows[row, start:], out[row]
         for index in range(len(scaled)):
-            scaled[index] = np.float32(source[index]) * scale
+            put(scaled, index, np.float32(source[index]) * scale)
         for index in range(len(order)):
             target[index] = scaled[order[index]]

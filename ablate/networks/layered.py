@@ -31,7 +31,9 @@ class Layered(Network):
         device: torch.device,
         dtype: torch.dtype = torch.float32,
     ) -> None:
-        self.inputs = Inputs(scale, None, device)
+        # The last layer stays in float32: bf16 is coarser than the gaps between actions' values.
+        self.dtype = dtype = dtype if convs or hidden else torch.float32
+        self.inputs = Inputs(scale, None, device, dtype)
         self._layers: dict[str, Dense] = {}
         maps = feature_maps(shape, convs)
         for number, (filters, size, stride) in enumerate(convs, 1):
@@ -40,16 +42,18 @@ class Layered(Network):
                 index = np.arange(prod(shape)).reshape(shape).transpose(1, 2, 0)
                 patches = sliding_window_view(index, (size, size), axis=(0, 1))[::stride, ::stride]
                 if patches.size <= _MAX_PATCH_VALUES:
-                    self.inputs, layer = Inputs(scale, patches.copy(), device), Dense(layer.torch_shape)
+                    self.inputs, layer = (
+                        Inputs(scale, patches.copy(), device, dtype),
+                        Dense(layer.torch_shape),
+                    )
                 else:
-                    self.inputs = Inputs(scale, index, device, planes=shape[0])
+                    self.inputs = Inputs(scale, index, device, dtype, planes=shape[0])
             self._layers[f"conv{number}"] = layer
         width, image = prod(maps[-1]), maps[-1] if convs else None
         for number, units in enumerate(hidden, 1):
             self._layers[f"dense{number}"] = Dense((units, width), image)
             width, image = units, None
         self._layers["output"] = Dense((actions, width), image)
-        self.dtype = dtype
         self.shapes = {}
         for name, layer in self._layers.items():
             self.shapes |= {f"{name}.weight": layer.shape, f"{name}.bias": (1, layer.shape[0])}
@@ -65,12 +69,11 @@ class Layered(Network):
 
     def forward(self, weights: Weights, inputs: Tensor, tape: list[Any] | None = None) -> Tensor:
         *hidden, (output, output_weight, output_bias) = self._named
-        x = inputs.to(self.dtype) if hidden else inputs
+        x = inputs
         for layer, weight, bias in hidden:
             if tape is not None:
                 tape.append(x)
             x = layer.forward(x, weights.rounded[weight], weights.rounded[bias]).relu_()
-        # The last layer stays in float32: bf16 is coarser than the gaps between actions' values.
         x = x.float()
         if tape is not None:
             tape.append(x)

@@ -23,8 +23,8 @@ class Weights:
         self.flat = torch.zeros(self._starts.pop(), device=device)
         self.tensors = self._views(self.flat)
         # What the layers compute with: the weights themselves, or a rounded copy.
-        self._rounded_flat = self.flat.to(dtype)
-        self.rounded = self._views(self._rounded_flat)
+        self.rounded_flat = self.flat.to(dtype)
+        self.rounded = self._views(self.rounded_flat)
 
     def _views(self, flat: Tensor) -> dict[str, Tensor]:
         return {
@@ -36,8 +36,8 @@ class Weights:
         return Weights(self.shapes, self.runs, self.flat.device, dtype)
 
     def changed(self) -> None:
-        if self._rounded_flat is not self.flat:
-            self._rounded_flat.copy_(self.flat)
+        if self.rounded_flat is not self.flat:
+            self.rounded_flat.copy_(self.flat)
 
     def copy_from(self, other: "Weights") -> None:
         self.flat.copy_(other.flat)
