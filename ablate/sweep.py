@@ -7,6 +7,7 @@ from typing import Any
 
 from hydra import initialize_config_dir
 from hydra.core.config_loader import ConfigLoader
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
@@ -90,7 +91,8 @@ class _Composer:
         with initialize_config_dir(str(CONF.resolve()), version_base="1.3"):
             self.loader = GlobalHydra.instance().config_loader()
         if config_dir.is_dir() and config_dir.resolve() != CONF.resolve():
-            self.loader.get_search_path().append("user", f"file://{config_dir.resolve()}")
+            last = SearchPathQuery(provider="schema")  # Hydra insists on that
+            self.loader.get_search_path().prepend("user", f"file://{config_dir.resolve()}", last)
             self.loader.repository.initialize_sources(self.loader.get_search_path())  # type: ignore[attr-defined]
         self._composed: dict[tuple[str, ...], DictConfig] = {}
 
