@@ -9,7 +9,7 @@ from ablate.config import Config
 from ablate.errors import UsageError
 from ablate.prepare import spec_of
 from ablate.progress import say
-from ablate.resources import size_text, memory_needed
+from ablate.resources import memory_needed, size_text
 
 Job = Sequence[Config]
 

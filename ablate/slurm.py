@@ -11,7 +11,7 @@ from omegaconf import DictConfig
 
 from ablate.config import Config
 from ablate.errors import UsageError
-from ablate.interrupts import catching_signals
+from ablate.interrupts import WARNINGS, catching_signals
 from ablate.job import JobResult, run_job
 from ablate.preflight import check_sweep
 from ablate.progress import say
@@ -46,21 +46,21 @@ def run_and_requeue(most_requeues: int, members: list[Config]) -> JobResult:
         result = run_job(members)
         job_id = os.environ.get("SLURM_JOB_ID")
         if job_id and result.signal not in (None, signal.SIGINT) and not all(map(is_done, members)):
-            _requeue(job_id, most_requeues)
+            _requeue(job_id, result.signal, most_requeues)
     return result
 
 
-def _requeue(job_id: str, most_requeues: int) -> None:
+def _requeue(job_id: str, number: int | None, most_requeues: int) -> None:
     if array := os.environ.get("SLURM_ARRAY_JOB_ID"):
         job_id = (
             f"{array}_{os.environ['SLURM_ARRAY_TASK_ID']}"  # the last task's own id names the whole array
         )
-    state = subprocess.run(
-        ["squeue", "--noheader", "--format=%T", f"--jobs={job_id}"], capture_output=True, text=True
-    )
-    # A job in any other state is being requeued by SLURM, or was cancelled and must stay so.
-    if state.returncode == 0 and state.stdout.strip() != "RUNNING":
-        return
+    if number not in WARNINGS:
+        asked = subprocess.run(
+            ["squeue", "--noheader", "--format=%T", f"--jobs={job_id}"], capture_output=True
+        )
+        if asked.stdout.strip() != b"RUNNING":
+            return  # SLURM is requeueing the job itself, or it was cancelled and must stay so
     if int(os.environ.get("SLURM_RESTART_COUNT", 0)) >= most_requeues:
         say(
             f"Not requeued: hydra.launcher.max_num_timeout is {most_requeues}. Submit again to go on.",

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from ablate.claims import claiming
 from ablate.config import Config
@@ -56,8 +57,10 @@ def run_name(config: Config) -> str:
     return " ".join([*(f"{key}={settings[key]}" for key in _IN_NAME), f"rest={rest}"])
 
 
-def _receipt(config: Config) -> Path:
-    return run_folder(config) / "wandb" / f"complete-{config.wandb.name}"
+def _own_file(config: Config, kind: str) -> Path:
+    """Named for its destination, since a run may be mirrored to another later."""
+    words = (kind, config.wandb.name, config.wandb.entity, config.wandb.project)
+    return run_folder(config) / "wandb" / quote("-".join(filter(None, words)), safe="")
 
 
 class _MirroredRun:
@@ -65,12 +68,12 @@ class _MirroredRun:
         self._config, self._rows = config, rows
         folder, is_online = run_folder(config) / "wandb", config.wandb.name == "online"
         folder.mkdir(exist_ok=True)
-        if not (id_file := folder / f"id-{config.wandb.name}").exists():
+        if not (id_file := _own_file(config, "id")).exists():
             with replacing(id_file) as file:
                 file.write(uuid.uuid4().hex.encode())
         if not is_online:
             # W&B cannot add to an offline run, so it is written again from its first row.
-            for earlier in folder.glob("offline-run-*"):
+            for earlier in folder.glob(f"offline-run-*-{id_file.read_text()}"):
                 shutil.rmtree(earlier)
         wandb = _client()
         self._run = wandb.init(
@@ -120,7 +123,7 @@ class _MirroredRun:
         )
         self._run.finish(exit_code=int(run["status"] == "failed"))
         if run["status"] in DONE:
-            _receipt(self._config).touch()
+            _own_file(self._config, "complete").touch()
 
 
 class Mirror:
@@ -168,6 +171,7 @@ def _warn(problem: str) -> None:
 
 def mirror_finished(job: Sequence[Config]) -> None:
     """Catch up on runs that finished while W&B was off or failing."""
-    if missing := [m for m in job if m.wandb.name != "off" and is_done(m) and not _receipt(m).exists()]:
+    wanted = (member for member in job if member.wandb.name != "off" and is_done(member))
+    if missing := [member for member in wanted if not _own_file(member, "complete").exists()]:
         with claiming(missing) as claimed, closing(Mirror(StopRequest())) as mirror:
             mirror.follow([(member, read_rows(run_folder(member))) for member in claimed])

@@ -4,6 +4,7 @@ Submitit gives up at the first job that dies, and without accounting it never no
 thread, and what happened is read from the queue and the run folders.
 """
 
+import logging
 import shlex
 import subprocess
 import sys
@@ -59,6 +60,7 @@ def _submit(sweep: Sweep, jobs: Jobs, folder: Path) -> tuple[str, Future]:
     launcher.setup = ['export SRUN_CPUS_PER_TASK="$SLURM_CPUS_PER_TASK"'] * bool(
         launcher.cpus_per_task
     ) + list(launcher.setup or [])
+    logging.getLogger("submitit").setLevel(logging.ERROR)  # it warns of a missing sacct, which is not needed
     launched: Future = Future()
 
     def launch() -> None:
@@ -102,7 +104,9 @@ def _follow(array: str, jobs: Jobs, launched: Future, earlier: list[dict | None]
 
 
 def _is_queued(array: str) -> bool:
-    listing = subprocess.run(["squeue", "--me", "--noheader", "--format=%F"], capture_output=True, text=True)
+    listing = subprocess.run(
+        ["squeue", "--me", "--all", "--noheader", "--format=%F"], capture_output=True, text=True
+    )
     return listing.returncode != 0 or array in listing.stdout.split()  # jobs outlive a silent controller
 
 

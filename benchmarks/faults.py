@@ -31,7 +31,8 @@ from ablate.sweep import read_sweep
 COMMON = "device=cpu threads=1 checkpoint.every_s=0.02 eval.held_out=20 target.period=50 learn_start=50"
 GAMES = {
     "catch": "steps=2000 replay.capacity=300 epsilon.steps=500 eval.every=500 eval.steps=900",
-    "minatar": "env=minatar steps=500 replay.capacity=200 epsilon.steps=200 eval.every=250 eval.steps=400 q.hidden=[16]",
+    "minatar": "env=minatar steps=500 replay.capacity=200 epsilon.steps=200 eval.every=250 "
+    "eval.steps=400 q.hidden=[16]",
     "atari": "env=atari game=seaquest env.sticky=0.25 env.max_episode_steps=150 steps=1200 replay.capacity=1001 "
     "epsilon.steps=500 eval.every=600 eval.steps=50 update_every=8 batch_size=8 q.convs=[[4,8,8]] q.hidden=[16]",
 }

@@ -1,0 +1,127 @@
+import os
+import shlex
+import signal
+
+import psutil
+import pytest
+from breaking import TROUBLED, evaluations, members_in, record, records, started, troubled
+from running import SHORT, command
+
+from ablate.claims import claiming
+from ablate.identity import run_folder
+from ablate.job import run_job
+from ablate.launch import launch, workers_and_shares
+from ablate.prepare import spec_of
+from ablate.resources import memory_needed, threads_for
+from ablate.status import describe
+from ablate.sweep import read_sweep
+from slurm.local_cluster import wait_until
+
+LOCAL = "hydra/launcher=local hydra.launcher.n_jobs=2"
+
+
+def sweep_of(line):
+    return read_sweep(shlex.split(line))
+
+
+def models(out):
+    return {path: path.stat().st_mtime_ns for path in out.rglob("model.pt")}
+
+
+def test_finished_runs_are_skipped_however_the_sweep_is_cut_and_a_change_reuses_none(tmp_path):
+    base = f"{SHORT} steps=20 out={tmp_path}"
+    assert launch(sweep_of(f"{base} seed=[0,1] replay=on,off")) == 0
+    first = models(tmp_path)
+    assert launch(sweep_of(f"{base} replay=off,on seed=2,1,0 threads=1")) == 0
+    assert (len(first), len(models(tmp_path))) == (4, 6)
+    assert first.items() <= models(tmp_path).items()
+    assert launch(sweep_of(f"{base} seed=[0,1] gamma=0.9")) == 0
+    assert len(models(tmp_path)) == 8
+
+
+def test_a_claimed_run_is_left_to_its_holder(tmp_path):
+    members = members_in(tmp_path, "steps=20 seed=[0,1]")
+    with claiming(members[1:]):
+        assert run_job(members).elsewhere == 1
+    assert [(run_folder(member) / "run.json").exists() for member in members] == [True, False]
+
+
+def test_a_live_process_keeps_its_run_and_a_killed_one_does_not(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(troubled(tmp_path))
+    (tmp_path / "hold").touch()
+    (members,) = sweep_of(f"{TROUBLED} out={tmp_path}/runs").jobs
+    with started(f"{TROUBLED} checkpoint.every_s=0.1", tmp_path) as process:
+        wait_until(lambda: any(tmp_path.glob("held-*")))
+        assert run_job(members).elsewhere == 1
+        assert describe(tmp_path).endswith("1 running.")
+        process.kill()
+    assert "Its process is gone" in describe(tmp_path)
+    assert run_job(members).elsewhere == 0
+    assert record(run_folder(members[0]))["status"] == "finished"
+
+
+def test_failures_show_as_they_happen_and_the_other_jobs_finish(tmp_path):
+    for trouble in ("raise", "kill", "hold"):
+        (troubled(tmp_path) / trouble).touch()
+    games = ",".join(f"troubled_games:{name}-v0" for name in ("Held", "Raising", "Killed"))
+    with started(f"{TROUBLED} {LOCAL} game={games},CartPole-v1", tmp_path) as process:
+        wait_until(lambda: process.output().count(" failed. ") == 2)
+        assert process.poll() is None  # the first job is still held
+        (tmp_path / "hold").unlink()
+        assert process.wait(120) == 1
+    assert "2 of 4 jobs failed" in process.output()
+    status = describe(tmp_path / "runs")
+    assert "2 finished, 2 failed." in status
+    assert "ValueError: the pole broke" in status and "If memory ran out" in status
+
+
+@pytest.mark.parametrize(("number", "send"), [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill)])
+def test_ctrl_c_or_sigterm_saves_the_workers_and_starts_no_more_jobs(number, send, tmp_path, monkeypatch):
+    (troubled(tmp_path) / "hold").touch()
+    line = f"{TROUBLED} seed=0,1,2"
+    with started(f"{line} {LOCAL}", tmp_path) as process:
+        wait_until(lambda: len(list(tmp_path.glob("held-*"))) == 2)
+        send(process.pid, number)
+        assert process.wait(120) == 128 + number
+    assert "Run the same command" in process.output() and "Traceback" not in process.output()
+    runs = records(tmp_path / "runs")
+    assert [(run["status"], bool(run["stopped_by"]), psutil.pid_exists(run["pid"])) for run in runs] == [
+        ("running", True, False)
+    ] * 2
+    monkeypatch.syspath_prepend(tmp_path)
+    for out in ("runs", "unbroken"):
+        assert launch(sweep_of(f"{line} out={tmp_path / out}")) == 0
+    assert evaluations(tmp_path / "runs") == evaluations(tmp_path / "unbroken")
+
+
+def test_workers_see_the_users_folder_and_each_closes_its_wandb_runs(tmp_path):
+    (tmp_path / "conf" / "double").mkdir(parents=True)
+    (tmp_path / "conf" / "double" / "mean.yaml").write_text("name: mean\ncls: rules.Mean\n")
+    (tmp_path / "rules.py").write_text(
+        "class Mean:\n  def value(self, online, target): return target.mean(-1)\n"
+    )
+    out = "it's 100% $HOME"
+    done = command(f'{SHORT} {LOCAL} double=mean seed=0,1,2,3 wandb=offline "out={out}"', tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert [(run["config"]["double"]["name"], run["status"]) for run in records(tmp_path / out)] == [
+        ("mean", "finished")
+    ] * 4
+    assert len({path.name for path in tmp_path.rglob("run-*.wandb")}) == 4
+    assert len(list(tmp_path.rglob("complete-offline-ablate"))) == 4
+    assert {path.name for path in tmp_path.iterdir()} - {"__pycache__"} == {"conf", "rules.py", out}
+
+
+def test_workers_share_the_allotted_cores_and_memory(monkeypatch):
+    sweep = sweep_of("env=atari replay.capacity=1000 hydra/launcher=local seed=0,1,2,3")
+    config = sweep.jobs[0][0]
+
+    def workers_and_threads(jobs):
+        workers, shares = workers_and_shares(sweep, jobs)
+        return workers, threads_for(config, spec_of(config), shares)
+
+    monkeypatch.setattr("joblib.cpu_count", lambda: 64)
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "4")
+    assert workers_and_threads(sweep.jobs) == (4, 1)
+    assert workers_and_threads(sweep.jobs[:1]) == (1, 1)  # a rerun's last job must round as it would have
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", str(int(2.5 * memory_needed([config])) >> 20))
+    assert workers_and_threads(sweep.jobs) == (2, 2)

@@ -1,0 +1,77 @@
+import json
+import shlex
+import time
+
+import pytest
+from breaking import members_in, record, stop_at
+from hypothesis import given
+from hypothesis import strategies as st
+from running import SHORT, command
+
+from ablate import plan, status
+from ablate.errors import UsageError
+from ablate.identity import run_folder
+from ablate.job import run_job
+from ablate.sweep import read_sweep
+from ablate.timing import seconds_needed
+
+
+def test_status_tells_the_five_states_apart(tmp_path):
+    finished, stopped, running, silent, damaged = members_in(tmp_path, "seed=[0,1,2,3,4]")
+    run_job([finished])
+    run_job(members_in(tmp_path, "lr=1e30 loss=mse"))
+    stop_at([stopped, running, silent, damaged], 100)
+    for member, age_s in ((running, 0), (silent, 3 * 3600)):
+        elsewhere = {"host": "node7", "stopped_by": None, "updated": time.time() - age_s, "steps_per_s": 0.5}
+        (run_folder(member) / "run.json").write_text(json.dumps(record(run_folder(member)) | elsewhere))
+    (run_folder(damaged) / "run.json").write_text("")
+
+    done = command(shlex.quote(str(tmp_path)), tmp_path, "ablate.status")
+    lines = [
+        " ".join(word for word in line.split() if "catch/" not in word) for line in done.stdout.splitlines()
+    ]
+    assert lines[1:4] == [
+        "running 25% 10.0 min 2",  # 300 steps at one in two seconds
+        "stalled 25% 1 Saved and stopped by SIGTERM.",
+        "stalled 25% 3 No sign of life from node7 for 3.0 h.",
+    ]
+    assert lines[4].startswith("diverged") and "Not finite at step" in lines[4]
+    assert lines[5].startswith("failed 0% 4 is damaged")
+    assert lines[7] == "1 finished, 1 running, 2 stalled, 1 diverged, 1 failed."
+
+
+def test_status_names_a_folder_without_runs(tmp_path):
+    with pytest.raises(UsageError, match="No run has started in .*rnus"):
+        status.describe(tmp_path / "rnus")
+
+
+def test_plan_leaves_out_what_is_finished_and_writes_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr("ablate.timing._BUDGET_S", 0.02)
+    run_job(members_in(tmp_path, "seed=[0,1]"))
+    run_job(members_in(tmp_path, "replay=off"))
+    before = set(tmp_path.rglob("*"))
+    sweep = read_sweep(shlex.split(f"{SHORT} out={tmp_path} replay=on,off target=on,off seed=[0,1]"))
+    made = plan.make_plan(sweep)
+    assert "5 of 8 runs are left, in 3 of 4 jobs." in plan.describe(sweep, made)
+    assert list(made.costs) == [1, 2, 3]
+    assert set(tmp_path.rglob("*")) == before
+
+    run_job(sweep.jobs[3])
+    written = sum(
+        path.stat().st_size for path in tmp_path.rglob("*") if path not in before and path.is_file()
+    )
+    assert made.costs[3].results == pytest.approx(written, rel=0.25)
+    assert seconds_needed(sweep.jobs[3], 1, from_step=300) < seconds_needed(sweep.jobs[3], 1)
+
+
+def test_plan_schedules_jobs_in_order_and_adds_up_the_largest():
+    costs = [plan.Cost(seconds, memory, 10, 1) for seconds, memory in ((5, 1), (1, 7), (1, 2), (4, 3))]
+    made = plan.Plan(dict(enumerate(costs)), at_once=2, threads=1, start_up_s=0.5)
+    assert (made.elapsed_s, made.work_s, made.memory, made.disk) == (6.5, 11, 10, 24)
+
+
+@given(st.lists(st.integers(1, 1000), min_size=1, max_size=20), st.integers(1, 8))
+def test_a_schedule_keeps_to_grahams_bounds(seconds, at_once):
+    made = plan.Plan({n: plan.Cost(each, 0, 0, 0) for n, each in enumerate(seconds)}, at_once, 1, 0)
+    even = sum(seconds) / at_once
+    assert max(even, *seconds) <= made.elapsed_s <= even + max(seconds)
