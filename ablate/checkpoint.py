@@ -57,7 +57,7 @@ def next_to_train(members: Sequence[Config]) -> tuple[list[Config], str | None]:
         header = _header(_folder(holders[0]) / name)
         lacking = [saves[key] for key in header["cohort"] if key in saves and name not in saves[key]]
         # If those that lack it have the save before, the cohort died in this one. Otherwise theirs were lost.
-        cut_short = any(header["previous"] in (own or {None}) for own in lacking)
+        cut_short = any(header["previous"] in own if own else not header["previous"] for own in lacking)
         if not cut_short:
             return holders, name
     return list(members), None
@@ -111,6 +111,8 @@ class Checkpoints:
         self._name, self._pieces = name, pieces
 
     def _save_memory(self, index: int) -> list[list[int]]:
+        if self._cohort.step == self._cohort.config.steps:
+            return []  # nothing more is learned
         memory = self._cohort.agent.memory
         pieces = [piece for piece in self._pieces[index] if piece[1] > memory.needed.start]
         if not pieces or pieces[-1][1] < memory.needed.stop:

@@ -32,7 +32,11 @@ def unfinished_jobs(sweep: Sweep) -> dict[int, list[Config]]:
 
 def announce(sweep: Sweep, jobs: Sequence[Sequence[Config]]) -> None:
     runs, left = sum(map(len, sweep.jobs)), sum(map(len, jobs))
-    say(f"{runs} runs in {len(sweep.jobs)} jobs" + (f"; {runs - left} are finished." if left < runs else "."))
+    if len(sweep.jobs) > 1:
+        say(
+            f"{runs} runs in {len(sweep.jobs)} jobs"
+            + (f"; {runs - left} are finished." if left < runs else ".")
+        )
 
 
 def workers_and_shares(sweep: Sweep, jobs: Sequence[Sequence[Config]]) -> tuple[int, int]:
@@ -53,8 +57,7 @@ def launch(sweep: Sweep) -> int:
         check_submission(sweep.hydra.hydra.launcher, jobs)
     else:
         check_sweep(jobs, available_memory(), runs_here=True)
-    if len(sweep.jobs) > 1:
-        announce(sweep, jobs)
+    announce(sweep, jobs)
     if not jobs:
         results = _in_turn(sweep.jobs, 1)
     elif kind == "Slurm":

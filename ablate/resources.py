@@ -18,7 +18,9 @@ from ablate.networks.geometry import feature_maps, layer_sizes, parameter_count
 from ablate.prepare import spec_of
 from ablate.replay.frames import Codec, is_compressed
 
-_LIBRARIES = 420e6  # Python, torch and Numba, once imported
+_LIBRARIES = 400e6  # Python, torch and Numba, once imported
+_MINATAR_LIBRARIES = 145e6  # it imports seaborn
+_EMULATOR = 1.5e6
 _BYTES_OBJECT = 56  # its header, its allocation and the pointer to it
 
 
@@ -74,9 +76,9 @@ def memory_needed(members: Sequence[Config]) -> int:
     weights = 4 * 6 * parameter_count(shape, spec.actions, convs, hidden)  # with target, optimiser and spares
     activations = 4 * 3 * (sum(map(prod, feature_maps(shape, convs))) + sum(hidden)) + 2 * state_bytes
     states = state_bytes * (config.eval.held_out + 2 * evaluation_width(config, spec))
-    return int(
-        _LIBRARIES + len(members) * (replay + weights + config.samples_per_update * activations + states)
-    )
+    games = _EMULATOR * (1 + evaluation_width(config, spec)) * spec.is_large
+    each = replay + weights + config.samples_per_update * activations + states + games
+    return int(_LIBRARIES + _MINATAR_LIBRARIES * (config.env.name == "minatar") + len(members) * each)
 
 
 def disk_needed(config: Config) -> tuple[float, float]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
+import numpy as np
 import torch
 
 from ablate.checkpoint import Checkpoints, next_to_train
@@ -50,7 +51,7 @@ def full_replay(game: str, out: str) -> None:
         if cohort.step == PLAYED:
             raise StopIteration
 
-    with suppress(StopIteration):
+    with suppress(StopIteration), np.errstate(all="ignore"):
         train(cohort, pause)
     memory, checkpoints = cohort.agent.memory, Checkpoints(cohort)
     stretch = memory.dump(0, memory.needed)
@@ -99,5 +100,6 @@ if __name__ == "__main__":
     for game in ("breakout", "seaquest"):
         with TemporaryDirectory(dir=".") as out:  # /tmp may be in memory
             full_replay(game, out)
-    with TemporaryDirectory(dir=".") as out:
-        short_cohort("study=quick q=conv replay=on target=on", out)
+    for q in ("conv", "linear"):
+        with TemporaryDirectory(dir=".") as out:
+            short_cohort(f"study=quick q={q} replay=on target=on", out)

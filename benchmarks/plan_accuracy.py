@@ -4,6 +4,7 @@ Jobs run in turn on one thread, so that CPU time stands for the time on an idle 
 """
 
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from tempfile import TemporaryDirectory
 
@@ -29,8 +30,8 @@ if __name__ == "__main__":
     for study in sys.argv[1:] or STUDIES:
         with TemporaryDirectory() as out:
             words = [*study.split(), "device=cpu", "threads=1", f"out={out}"]
-            with get_context("spawn").Pool(1) as fresh_process:
-                estimates = fresh_process.apply(planned, [words])
+            with ProcessPoolExecutor(1, get_context("spawn")) as fresh_process:
+                estimates = fresh_process.submit(planned, words).result()
             real = cost_of(["-m", "ablate", *words])
         print(study)
         for unit, estimate, measured in zip(("s", "MB"), estimates, (real.cpu_s, real.peak_mb), strict=True):

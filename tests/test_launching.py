@@ -8,6 +8,7 @@ from breaking import TROUBLED, evaluations, members_in, record, records, started
 from running import SHORT, command
 
 from ablate.claims import claiming
+from ablate.errors import UsageError
 from ablate.identity import run_folder
 from ablate.job import run_job
 from ablate.launch import launch, workers_and_shares
@@ -37,6 +38,13 @@ def test_finished_runs_are_skipped_however_the_sweep_is_cut_and_a_change_reuses_
     assert first.items() <= models(tmp_path).items()
     assert launch(sweep_of(f"{base} seed=[0,1] gamma=0.9")) == 0
     assert len(models(tmp_path)) == 8
+
+
+def test_runs_whose_replays_cannot_fit_are_refused_before_any_job_starts(tmp_path):
+    # 70 bytes a frame and 12 for the rest of a transition
+    with pytest.raises(UsageError, match=r"2 runs in one cohort need about 16,400\.\d GB .* replay.capacity"):
+        launch(sweep_of(f"out={tmp_path}/runs steps=10,1e11 replay.capacity=1e11 seed=[0,1]"))
+    assert not (tmp_path / "runs").exists()
 
 
 def test_a_claimed_run_is_left_to_its_holder(tmp_path):

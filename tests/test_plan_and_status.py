@@ -41,7 +41,7 @@ def test_status_tells_the_five_states_apart(tmp_path):
 
 
 def test_status_names_a_folder_without_runs(tmp_path):
-    with pytest.raises(UsageError, match="No run has started in .*rnus"):
+    with pytest.raises(UsageError, match=r"No run has started in .*rnus"):
         status.describe(tmp_path / "rnus")
 
 

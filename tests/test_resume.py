@@ -112,6 +112,16 @@ def test_a_cohort_that_died_half_way_through_a_save_goes_on_together(unbroken_pa
     assert capsys.readouterr().err.count("resuming from step 100") == 1
 
 
+def test_a_cohort_that_died_among_its_last_files_has_nothing_left_to_compute(unbroken_pair, tmp_path, capsys):
+    members = moved(unbroken_pair[0], tmp_path)
+    (run_folder(members[1]) / "model.pt").mkdir(parents=True)  # so that writing it fails
+    assert run_job(members).error
+    assert [record(run_folder(member))["status"] for member in members] == ["finished", "failed"]
+    (run_folder(members[1]) / "model.pt").rmdir()
+    assert finish(members) == unbroken_pair[1]
+    assert "resuming from step 400" in capsys.readouterr().err
+
+
 def test_members_saved_in_other_cohorts_go_on_from_their_own_saves(tmp_path, capsys):
     unbroken = members_in(tmp_path / "a", "seed=[0,1,2,3] replay.capacity=250")
     members = moved(unbroken, tmp_path / "b")
