@@ -1,5 +1,6 @@
 """What a person sees while training goes on: a bar on a terminal, plain lines elsewhere."""
 
+import shutil
 import sys
 import time
 from collections.abc import Sequence
@@ -58,7 +59,10 @@ class Progress:
         elif sys.stderr.isatty():
             if self._bar is None:
                 layout = "{desc} {percentage:3.0f}%|{bar}|{postfix}"
-                self._bar = tqdm(desc=self._label, total=self._total, bar_format=layout, leave=False)
+                width, height = shutil.get_terminal_size()  # tqdm hides in a terminal that reports no size
+                self._bar = tqdm(
+                    None, self._label, self._total, leave=False, bar_format=layout, ncols=width, nrows=height
+                )
             self._bar.n, self._bar.postfix = step, ", ".join(parts)
             self._bar.refresh()
         elif (

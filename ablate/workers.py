@@ -81,6 +81,13 @@ def _following(jobs: Sequence[list[Config]], folder: Path, stop: StopRequest) ->
 
 
 def _watch_job(shares: int, folder: Path, launcher_pid: int, members: list[Config]) -> JobResult:
+    result = _run_in_own_process(shares, folder, launcher_pid, members)
+    if os.getppid() != launcher_pid:
+        os._exit(1)  # the launcher was killed, and joblib would leave this worker idle for minutes
+    return result
+
+
+def _run_in_own_process(shares: int, folder: Path, launcher_pid: int, members: list[Config]) -> JobResult:
     def is_called_off() -> bool:
         return os.getppid() != launcher_pid or not (folder / _GO_ON).exists()
 

@@ -7,15 +7,16 @@ The seed fixes the delays. Where in the work they fall still depends on the mach
 
 import argparse
 import csv
+import io
 import itertools
 import multiprocessing
-import os
 import random
 import shlex
 import sys
 import time
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,9 +24,9 @@ import torch
 
 from ablate.config import Config
 from ablate.identity import run_folder
-from ablate.job import run_job
+from ablate.launch import launch
 from ablate.records import read_run
-from ablate.sweep import read_sweep
+from ablate.sweep import Sweep, read_sweep
 
 # Saves come so often that many kills fall inside one, and every replay wraps round.
 COMMON = "device=cpu threads=1 checkpoint.every_s=0.02 eval.held_out=20 target.period=50 learn_start=50"
@@ -42,24 +43,22 @@ CASES = [
 ]
 
 
-def members_of(case: str, out: Path) -> list[Config]:
+def sweep_of(case: str, out: Path) -> Sweep:
     game, _, rest = case.partition(" ")
-    return read_sweep([*shlex.split(f"{COMMON} {GAMES[game]} {rest}"), f"out={out}"]).jobs[0]
+    return read_sweep([*shlex.split(f"{COMMON} {GAMES[game]} {rest}"), f"out={out}"])
 
 
-def _run_quietly(members: list[Config]) -> None:
-    with Path(os.devnull).open("w") as sys.stdout, Path(os.devnull).open("w") as sys.stderr:
-        error = run_job(members).error
-    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
-    sys.exit(error)
+def _run_quietly(sweep: Sweep) -> None:
+    with redirect_stdout(said := io.StringIO()), redirect_stderr(said):
+        status = launch(sweep)
+    if status:
+        sys.exit(said.getvalue())
 
 
-def attempt(members: list[Config], kill_after_s: float | None = None) -> str | None:
+def attempt(sweep: Sweep, kill_after_s: float | None = None) -> str | None:
     """What the process was doing when it was killed, or None if it finished first."""
     began = time.time()
-    process = multiprocessing.get_context("fork").Process(
-        target=_run_quietly, args=(members,)
-    )  # skips imports
+    process = multiprocessing.get_context("fork").Process(target=_run_quietly, args=(sweep,))  # skips imports
     process.start()
     process.join(kill_after_s)
     process.kill()
@@ -68,7 +67,7 @@ def attempt(members: list[Config], kill_after_s: float | None = None) -> str | N
         return None
     if process.exitcode != -9:
         sys.exit(f"A run failed with status {process.exitcode}.")
-    folders = list(map(run_folder, members))
+    folders = list(map(run_folder, sweep.jobs[0]))
     if any(p.stat().st_mtime > began for folder in folders for p in folder.glob("checkpoint/.*.partial")):
         return "writing a save"
     runs = [read_run(folder) or {} for folder in folders]
@@ -80,32 +79,40 @@ def attempt(members: list[Config], kill_after_s: float | None = None) -> str | N
     return "after a save in an evaluation" if "evaluating" in latest else "training"
 
 
-def results(member: Config) -> tuple[object, ...]:
+def results(member: Config) -> dict[str, object]:
     folder = run_folder(member)
-    weights = {k: v.numpy().tobytes() for k, v in torch.load(folder / "model.pt", weights_only=True).items()}
-    training = [
-        row | {"steps_per_s": ""} for row in csv.DictReader((folder / "train.csv").read_text().splitlines())
-    ]
-    return weights, (folder / "evals.csv").read_bytes(), training, (folder / "checkpoint").exists()
+    weights = torch.load(folder / "model.pt", weights_only=True)
+    training = csv.DictReader((folder / "train.csv").read_text().splitlines())
+    return {
+        "model.pt": {name: tensor.numpy().tobytes() for name, tensor in weights.items()},
+        "evals.csv": (folder / "evals.csv").read_bytes(),
+        "train.csv": [row | {"steps_per_s": ""} for row in training],
+        "checkpoint/": (folder / "checkpoint").exists(),
+    }
+
+
+def differences(rerun: Sweep, unbroken: Sweep) -> list[str]:
+    pairs = zip(map(results, rerun.jobs[0]), map(results, unbroken.jobs[0]), strict=True)
+    return [name for ours, theirs in pairs for name in ours if ours[name] != theirs[name]]
 
 
 def torment(case: str, kills: int, chance: random.Random, root: Path) -> tuple[Counter[str], int, int]:
     """Where the kills fell, how many reruns were compared, and how many of them differed."""
-    unbroken = members_of(case, root / "unbroken")
+    unbroken = sweep_of(case, root / "unbroken")
     began = time.monotonic()
     attempt(unbroken)
     whole_s, moments, differing = time.monotonic() - began, Counter[str](), []
     for round_number in itertools.count():
         if moments.total() == kills:
             break
-        members = [member.model_copy(update={"out": str(root / str(round_number))}) for member in unbroken]
+        rerun = sweep_of(case, root / str(round_number))
         before = moments.total()
-        while moment := attempt(
-            members, chance.uniform(0, 0.7 * whole_s) if moments.total() < kills else None
-        ):
+        while moment := attempt(rerun, chance.uniform(0, 0.7 * whole_s) if moments.total() < kills else None):
             moments[moment] += 1
         if moments.total() > before:
-            differing.append(list(map(results, members)) != list(map(results, unbroken)))
+            if names := differences(rerun, unbroken):
+                print(f"{case}: {', '.join(names)} differ")
+            differing.append(bool(names))
         else:
             whole_s /= 2  # the machine has become faster
     return moments, len(differing), sum(differing)
@@ -122,7 +129,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     cases, chance = options.case or CASES, random.Random(options.seed)
     total, compared, differing = Counter[str](), 0, 0
     with TemporaryDirectory() as root:
-        run_job(members_of("catch steps=100", Path(root) / "warm"))  # every fork then has the compiled code
+        _run_quietly(
+            sweep_of("catch steps=100", Path(root) / "warm")
+        )  # every fork then has the compiled code
         for number, case in enumerate(cases):
             kills = len(range(number, options.kills, len(cases)))
             moments, reruns, wrong = torment(case, kills, chance, Path(root) / str(number))

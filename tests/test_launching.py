@@ -40,6 +40,14 @@ def test_finished_runs_are_skipped_however_the_sweep_is_cut_and_a_change_reuses_
     assert len(models(tmp_path)) == 8
 
 
+def test_a_checkpoint_left_by_a_death_at_the_finish_is_removed(tmp_path):
+    sweep = sweep_of(f"{SHORT} steps=20 out={tmp_path}")
+    launch(sweep)
+    (left := run_folder(sweep.jobs[0][0]) / "checkpoint").mkdir()
+    assert launch(sweep) == 0
+    assert not left.exists()
+
+
 def test_runs_whose_replays_cannot_fit_are_refused_before_any_job_starts(tmp_path):
     # 70 bytes a frame and 12 for the rest of a transition
     with pytest.raises(UsageError, match=r"2 runs in one cohort need about 16,400\.\d GB .* replay.capacity"):
@@ -100,6 +108,16 @@ def test_ctrl_c_or_sigterm_saves_the_workers_and_starts_no_more_jobs(number, sen
     for out in ("runs", "unbroken"):
         assert launch(sweep_of(f"{line} out={tmp_path / out}")) == 0
     assert evaluations(tmp_path / "runs") == evaluations(tmp_path / "unbroken")
+
+
+def test_the_jobs_of_a_killed_launcher_save_and_leave_no_process(tmp_path):
+    (troubled(tmp_path) / "hold").touch()
+    with started(f"{TROUBLED} seed=0,1 {LOCAL}", tmp_path) as process:
+        wait_until(lambda: len(list(tmp_path.glob("held-*"))) == 2)
+        family = psutil.Process(process.pid).children(recursive=True)
+        process.kill()
+        assert psutil.wait_procs(family, timeout=120)[1] == []
+    assert [run["stopped_by"] for run in records(tmp_path / "runs")] == ["SIGTERM"] * 2
 
 
 def test_workers_see_the_users_folder_and_each_closes_its_wandb_runs(tmp_path):
