@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -53,6 +54,17 @@ class Game(ABC):
 
     def begin(self, action: int) -> None:  # noqa: B027
         """Start on `step(action)` in the background, if the game can."""
+
+    def frame_of(self, observation: Any) -> np.ndarray:
+        """From an observation as the game's own library gives it."""
+        return np.asarray(observation)
+
+    def action_of(self, index: int) -> Any:
+        """As the game's own library takes it."""
+        return index
+
+    def open_screen(self) -> None:  # noqa: B027
+        """Prepare for `picture`, before the first reset."""
 
     def picture(self, frame: np.ndarray) -> np.ndarray:
         """What to show a person: [height, width, 3] uint8."""

@@ -1,7 +1,10 @@
 """Any Gymnasium environment with discrete actions."""
 
 import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -57,6 +60,7 @@ def make_gym_game(game: str, settings: Env) -> Game:
 class GymGame(Game):
     def __init__(self, registered: gymnasium.envs.registration.EnvSpec) -> None:
         self._registered = registered
+        self._options: dict[str, Any] = {}
         self._env = self._make()
         self._actions = list_actions(self._env.action_space)
         self._encode, scale = frame_encoder(self._env.observation_space)
@@ -73,8 +77,13 @@ class GymGame(Game):
         self._played = False
 
     def _make(self) -> gymnasium.Env:
+        with self._naming_missing_packages():
+            return gymnasium.make(self._registered, disable_env_checker=True, **self._options)
+
+    @contextmanager
+    def _naming_missing_packages(self) -> Iterator[None]:
         try:
-            return gymnasium.make(self._registered, disable_env_checker=True)
+            yield
         except gymnasium.error.DependencyNotInstalled as error:
             raise UsageError(f"{self._registered.id} needs another package. {error}") from None
 
@@ -89,3 +98,19 @@ class GymGame(Game):
     def step(self, action: int) -> Step:
         observation, reward, terminated, truncated, _ = self._env.step(self._actions[action])
         return self._encode(observation), float(reward), False, terminated, truncated
+
+    def frame_of(self, observation: Any) -> np.ndarray:
+        return self._encode(observation)
+
+    def action_of(self, index: int) -> Any:
+        return self._actions[index]
+
+    def open_screen(self) -> None:
+        if "rgb_array" in self._env.metadata.get("render_modes", ()):
+            self._options = {"render_mode": "rgb_array"}
+            self._env.close()
+            self._env = self._make()
+
+    def picture(self, frame: np.ndarray) -> np.ndarray:
+        with self._naming_missing_packages():
+            return np.asarray(self._env.render()) if self._options else super().picture(frame)

@@ -1,6 +1,7 @@
 """MinAtar (Young and Tian 2019), an optional extra."""
 
 from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 
@@ -26,14 +27,14 @@ class MinAtar(Game):
             self._env = self._make()  # seeding alone would keep the last sticky action
             self._env.seed(seed)
         self._env.reset()
-        return self._frame()
+        return self.frame_of(self._env.state())
 
     def step(self, action: int) -> Step:
         reward, terminated = self._env.act(action)
-        return self._frame(), float(reward), False, terminated, False
+        return self.frame_of(self._env.state()), float(reward), False, terminated, False
 
-    def _frame(self) -> np.ndarray:
-        return self._env.state().view(np.uint8).transpose(2, 0, 1)
+    def frame_of(self, observation: Any) -> np.ndarray:
+        return np.asarray(observation, bool).view(np.uint8).transpose(2, 0, 1)
 
     def picture(self, frame: np.ndarray) -> np.ndarray:
         from matplotlib import colormaps

@@ -1,6 +1,7 @@
 """Action repeat for the games that have none of their own."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,15 @@ class Repeat(Game):
             if terminated or truncated:
                 break
         return frame, total, life_lost, terminated, truncated
+
+    def frame_of(self, observation: Any) -> np.ndarray:
+        return self._game.frame_of(observation)
+
+    def action_of(self, index: int) -> Any:
+        return self._game.action_of(index)
+
+    def open_screen(self) -> None:
+        self._game.open_screen()
 
     def picture(self, frame: np.ndarray) -> np.ndarray:
         return self._game.picture(frame)
