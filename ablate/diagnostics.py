@@ -70,7 +70,7 @@ class Diagnostics(MemberArrays):
 
     def take(self) -> dict[str, np.ndarray]:
         """The means since the last call, [runs] each, and NaN where nothing was measured."""
-        means = self._sums / self._counts
+        means = self._sums / np.where(self._counts, self._counts, np.nan)
         self._sums[:], self._counts[:] = 0, 0
         # Labels move at updates, at copies, or both. A copy's jump is spread over the updates between copies.
         jumps = means[:, _COPY_DRIFT] * self._copies_per_update

@@ -26,7 +26,8 @@ def cohort_of(line=""):
 def train(out, line=""):
     """Train in this process. Returns the run folders."""
     members = cohort_of(f"{SHORT} out={out} {line}")
-    assert run_job(members).error is None
+    error = run_job(members).error
+    assert error is None, error
     return [run_folder(member) for member in members]
 
 

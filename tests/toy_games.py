@@ -38,6 +38,13 @@ class NoisyChoice(Counter):
         return self.count, self.np_random.normal(), ended, False, {}
 
 
+class ShortOrLong(Counter):
+    def reset(self, *, seed=None, options=None):
+        started = super().reset(seed=seed)
+        self.last = self.np_random.choice([2, 40])
+        return started
+
+
 class Spaces(gymnasium.Env):
     def __init__(self, observations, actions):
         self.observation_space, self.action_space = observations, actions
@@ -70,4 +77,5 @@ for name, (observations, actions) in (SPACES | {"Text": (spaces.Text(5), PAIR)})
 gymnasium.register("Counter-v0", Counter)
 gymnasium.register("CutCounter-v0", Counter, max_episode_steps=3, kwargs={"last": None})
 gymnasium.register("Endless-v0", Counter, kwargs={"last": None})
+gymnasium.register("ShortOrLong-v0", ShortOrLong)
 gymnasium.register("NoisyChoice-v0", NoisyChoice)
