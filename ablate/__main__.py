@@ -45,17 +45,17 @@ def main() -> int:
     arguments = parser.parse_intermixed_args()
 
     # Imported late, so that --help is instant.
-    from ablate.sweep import read_sweep
+    from ablate.sweeps.sweep import read_sweep
 
     sweep = read_sweep(arguments.overrides, arguments.config_dir)
     if arguments.cfg:
-        from ablate.identity import flatten
+        from ablate.storage.identity import flatten
 
         for key, value in flatten(sweep.jobs[0][0].model_dump(mode="json", exclude_defaults=True)).items():
             print(f"{key}: {value if isinstance(value, str) else json.dumps(value)}")
         return 0
 
-    from ablate.launch import launch, launch_one
+    from ablate.launching.launch import launch, launch_one
 
     return launch(sweep) if arguments.job is None else launch_one(sweep, arguments.job)
 

@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ablate.errors import UsageError
-from ablate.identity import RUNNING_KEYS, flatten, game_label, shown_switches
 from ablate.policy import Moment, Policy
+from ablate.storage.identity import RUNNING_KEYS, flatten, game_label, shown_switches
 
 _WIDTH, _SCREEN, _MARGIN, _LINE = 272, 252, 10, 16  # pixels; even, as MP4 needs
 _MOST_BARS = 18

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ablate.commands import Parser, run_command
 
 if TYPE_CHECKING:
-    from ablate.sweep import Sweep
+    from ablate.sweeps.sweep import Sweep
 
 
 class Cost(NamedTuple):
@@ -57,12 +57,12 @@ class Plan(NamedTuple):
 def make_plan(sweep: "Sweep") -> Plan:
     from tqdm import tqdm
 
-    from ablate.checkpoint import saved_step
-    from ablate.launch import unfinished_jobs, workers_and_shares
-    from ablate.launchers import launcher_kind
-    from ablate.prepare import spec_of
-    from ablate.resources import disk_needed, memory_needed, threads_for
-    from ablate.timing import seconds_needed
+    from ablate.launching.launch import unfinished_jobs, workers_and_shares
+    from ablate.launching.launchers import launcher_kind
+    from ablate.launching.resources import disk_needed, memory_needed, threads_for
+    from ablate.launching.timing import seconds_needed
+    from ablate.sweeps.prepare import spec_of
+    from ablate.training.checkpoint import saved_step
 
     jobs, launcher, start_up_s = unfinished_jobs(sweep), sweep.hydra.hydra.launcher, time.process_time()
     if launcher_kind(sweep) == "Slurm":
@@ -81,12 +81,12 @@ def make_plan(sweep: "Sweep") -> Plan:
 
 
 def describe(sweep: "Sweep", plan: Plan) -> str:
-    from ablate.device import choose_device
-    from ablate.identity import cell_label
-    from ablate.launchers import launcher_kind
+    from ablate.launching.launchers import launcher_kind
+    from ablate.launching.resources import available_memory, size_text
+    from ablate.learning.device import choose_device
     from ablate.progress import columns, duration
-    from ablate.records import is_done
-    from ablate.resources import available_memory, size_text
+    from ablate.storage.identity import cell_label
+    from ablate.storage.records import is_done
 
     rows, runs, left = [("job", "runs", "lr", "seeds", "to do", "time", "memory")], 0, 0
     for number, job in enumerate(sweep.jobs):
@@ -133,7 +133,7 @@ def main() -> int:
     parser.add_overrides()
     arguments = parser.parse_intermixed_args()
 
-    from ablate.sweep import read_sweep
+    from ablate.sweeps.sweep import read_sweep
 
     sweep = read_sweep(arguments.overrides, arguments.config_dir)
     print(describe(sweep, make_plan(sweep)))

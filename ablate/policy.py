@@ -12,15 +12,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ablate.acting import QValues, epsilon_greedy
-from ablate.agent import build_network
 from ablate.config import Config
 from ablate.envs import make_game
 from ablate.envs.lanes import Lanes
 from ablate.errors import UsageError
+from ablate.learning.acting import QValues, epsilon_greedy
+from ablate.learning.agent import build_network
 from ablate.networks.weights import Weights
 from ablate.plugins import source_digest
-from ablate.records import read_run
+from ablate.storage.records import read_run
 from ablate.streams import Uniforms
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from ablate.commands import Parser, run_command
 from ablate.errors import UsageError
 from ablate.progress import columns, duration
-from ablate.standing import Standing, standing_of
+from ablate.storage.standing import Standing, standing_of
 
 STATES = ("finished", "running", "stalled", "diverged", "failed")
 

@@ -26,11 +26,11 @@ def main() -> int:
 
     from omegaconf import OmegaConf
 
-    from ablate.launch import announce, launch, launcher_kind, unfinished_jobs
-    from ablate.launchers import new_sweep_folder
-    from ablate.slurm import check_submission, refusal
-    from ablate.sweep import read_sweep
-    from ablate.tracking import check_login
+    from ablate.launching.launch import announce, launch, launcher_kind, unfinished_jobs
+    from ablate.launching.launchers import new_sweep_folder
+    from ablate.launching.slurm import check_submission, refusal
+    from ablate.storage.tracking import check_login
+    from ablate.sweeps.sweep import read_sweep
 
     words = ["hydra/launcher=slurm", *arguments.overrides]
     sweep = read_sweep(words, arguments.config_dir)

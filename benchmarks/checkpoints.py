@@ -14,15 +14,15 @@ from unittest.mock import patch
 import numpy as np
 import torch
 
-from ablate.checkpoint import Checkpoints, next_to_train
-from ablate.cohort import Cohort
 from ablate.config import Config
-from ablate.identity import run_folder
-from ablate.job import run_job
-from ablate.loop import train
-from ablate.records import Record
-from ablate.supervisor import Supervisor
-from ablate.sweep import read_sweep
+from ablate.launching.job import run_job
+from ablate.storage.identity import run_folder
+from ablate.storage.records import Record
+from ablate.sweeps.sweep import read_sweep
+from ablate.training.checkpoint import Checkpoints, next_to_train
+from ablate.training.cohort import Cohort
+from ablate.training.loop import train
+from ablate.training.supervisor import Supervisor
 
 PLAYED = 9_000  # nearly the most that a resume replays, as a game is reseeded after 10,000 steps
 BETWEEN_SAVES = 90_000  # 300 steps a second

@@ -23,10 +23,10 @@ from tempfile import TemporaryDirectory
 import torch
 
 from ablate.config import Config
-from ablate.identity import run_folder
-from ablate.launch import launch
-from ablate.records import read_run
-from ablate.sweep import Sweep, read_sweep
+from ablate.launching.launch import launch
+from ablate.storage.identity import run_folder
+from ablate.storage.records import read_run
+from ablate.sweeps.sweep import Sweep, read_sweep
 
 # Saves come so often that many kills fall inside one, and every replay wraps round.
 COMMON = "device=cpu threads=1 checkpoint.every_s=0.02 eval.held_out=20 target.period=50 learn_start=50"

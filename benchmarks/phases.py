@@ -15,17 +15,17 @@ import ale_py
 import numpy as np
 import torch
 
-from ablate.agent import Agent
-from ablate.cohort import Cohort
-from ablate.device import set_up_process
-from ablate.diagnostics import Diagnostics
 from ablate.envs.lanes import Lanes
-from ablate.evaluation import Overestimation
-from ablate.learner import Learner
-from ablate.loop import train
-from ablate.records import Record
+from ablate.learning.agent import Agent
+from ablate.learning.device import set_up_process
+from ablate.learning.learner import Learner
 from ablate.replay.memory import Memory
-from ablate.sweep import read_sweep
+from ablate.storage.records import Record
+from ablate.sweeps.sweep import read_sweep
+from ablate.training.cohort import Cohort
+from ablate.training.diagnostics import Diagnostics
+from ablate.training.evaluation import Overestimation
+from ablate.training.loop import train
 
 PHASES = {
     "game": [(Lanes, "start"), (Lanes, "finish")],

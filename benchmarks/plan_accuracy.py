@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from timing import cost_of
 
 from ablate.plan import make_plan
-from ablate.sweep import read_sweep
+from ablate.sweeps.sweep import read_sweep
 
 STUDIES = [
     "env=catch replay=on,off q=conv,linear seed=[0,1,2,3,4]",

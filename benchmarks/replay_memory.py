@@ -11,9 +11,9 @@ import numpy as np
 import psutil
 
 from ablate.envs.lanes import Lanes
-from ablate.held_out import gather_held_out
 from ablate.replay.memory import Batch, Memory
-from ablate.sweep import read_sweep
+from ablate.sweeps.sweep import read_sweep
+from ablate.training.held_out import gather_held_out
 
 GAMES = ("breakout", "enduro", "riverraid", "seaquest", "space_invaders")
 PLAYED, CAPACITY, PIXELS = 100_000, 1_000_000, 84 * 84

@@ -15,9 +15,9 @@ from unittest.mock import patch
 from running import ROOT, SHORT, cohort_of, rows, weights
 
 import analysis
-from ablate.identity import run_folder
-from ablate.job import run_job
-from ablate.supervisor import Supervisor
+from ablate.launching.job import run_job
+from ablate.storage.identity import run_folder
+from ablate.training.supervisor import Supervisor
 
 # A study on troubled_games.py. `troubled` copies that file to the working folder, as a user's own would be.
 TROUBLED = (

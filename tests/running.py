@@ -9,9 +9,9 @@ from pathlib import Path
 
 import torch
 
-from ablate.identity import run_folder
-from ablate.job import run_job
-from ablate.sweep import read_sweep
+from ablate.launching.job import run_job
+from ablate.storage.identity import run_folder
+from ablate.sweeps.sweep import read_sweep
 
 ROOT = Path(__file__).parent.parent
 SHORT = "steps=400 learn_start=50 eval.every=200 eval.steps=40 eval.held_out=20 target.period=30 epsilon.steps=200"

@@ -12,8 +12,8 @@ from running import ROOT, SHORT, cohort_of, command, rows
 
 from ablate.__main__ import main
 from ablate.commands import run_command
-from ablate.identity import run_folder
-from ablate.sweep import read_sweep
+from ablate.storage.identity import run_folder
+from ablate.sweeps.sweep import read_sweep
 
 
 @pytest.mark.parametrize(

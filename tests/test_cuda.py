@@ -5,7 +5,7 @@ import torch
 from running import rows, same_weights, train
 from test_update import compare_with_autograd
 
-from ablate.device import set_up_process
+from ablate.learning.device import set_up_process
 from ablate.replay.memory import Memory
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="torch sees no GPU")

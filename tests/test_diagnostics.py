@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from running import cohort_of, rows, same_weights, train
 from scipy.stats import ttest_rel
 
-from ablate import diagnostics
-from ablate.agent import build_agent
 from ablate.envs.lanes import Episode, Outcome
-from ablate.evaluation import Overestimation
-from ablate.prepare import spec_of
+from ablate.learning.agent import build_agent
+from ablate.sweeps.prepare import spec_of
+from ablate.training import diagnostics
+from ablate.training.evaluation import Overestimation
 
 VALUE = st.floats(-5, 5, allow_subnormal=False)
 

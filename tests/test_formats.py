@@ -15,9 +15,9 @@ from running import ROOT, cohort_of, rows, weights
 
 from ablate.config import Config
 from ablate.errors import UsageError
-from ablate.identity import run_folder, settings_hash
-from ablate.job import JobResult, run_job
-from ablate.records import COLUMNS, is_done
+from ablate.launching.job import JobResult, run_job
+from ablate.storage.identity import run_folder, settings_hash
+from ablate.storage.records import COLUMNS, is_done
 
 STORED = ROOT / "tests" / "stored" / "format-1"
 PAPER = json.loads("""{

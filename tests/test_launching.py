@@ -7,15 +7,15 @@ import pytest
 from breaking import TROUBLED, evaluations, members_in, record, records, started, troubled
 from running import SHORT, command
 
-from ablate.claims import claiming
 from ablate.errors import UsageError
-from ablate.identity import run_folder
-from ablate.job import run_job
-from ablate.launch import launch, workers_and_shares
-from ablate.prepare import spec_of
-from ablate.resources import memory_needed, threads_for
+from ablate.launching.job import run_job
+from ablate.launching.launch import launch, workers_and_shares
+from ablate.launching.resources import memory_needed, threads_for
 from ablate.status import describe
-from ablate.sweep import read_sweep
+from ablate.storage.claims import claiming
+from ablate.storage.identity import run_folder
+from ablate.sweeps.prepare import spec_of
+from ablate.sweeps.sweep import read_sweep
 from slurm.local_cluster import wait_until
 
 LOCAL = "hydra/launcher=local hydra.launcher.n_jobs=2"

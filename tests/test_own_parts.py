@@ -10,8 +10,8 @@ from running import ROOT, SHORT, cohort_of, command, same_weights, train, weight
 
 from ablate import load_policy
 from ablate.errors import UsageError
-from ablate.identity import run_folder
-from ablate.preflight import check_sweep
+from ablate.launching.preflight import check_sweep
+from ablate.storage.identity import run_folder
 
 ALL = "q=dueling replay=combined double=mellowmax"
 

@@ -10,10 +10,10 @@ from running import SHORT, command
 
 from ablate import plan, status
 from ablate.errors import UsageError
-from ablate.identity import run_folder
-from ablate.job import run_job
-from ablate.sweep import read_sweep
-from ablate.timing import seconds_needed
+from ablate.launching.job import run_job
+from ablate.launching.timing import seconds_needed
+from ablate.storage.identity import run_folder
+from ablate.sweeps.sweep import read_sweep
 
 
 def test_status_tells_the_five_states_apart(tmp_path):
@@ -46,7 +46,7 @@ def test_status_names_a_folder_without_runs(tmp_path):
 
 
 def test_plan_leaves_out_what_is_finished_and_writes_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr("ablate.timing._BUDGET_S", 0.02)
+    monkeypatch.setattr("ablate.launching.timing._BUDGET_S", 0.02)
     run_job(members_in(tmp_path, "seed=[0,1]"))
     run_job(members_in(tmp_path, "replay=off"))
     before = set(tmp_path.rglob("*"))

@@ -13,9 +13,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from running import ROOT, weights
 
-from ablate.archive import Damaged, read_archive, write_archive
-from ablate.identity import run_folder
-from ablate.job import JobResult, run_job
+from ablate.launching.job import JobResult, run_job
+from ablate.storage.archive import Damaged, read_archive, write_archive
+from ablate.storage.identity import run_folder
 
 PAIR = "seed=[0,1] replay.capacity=120"
 

@@ -9,9 +9,9 @@ from breaking import TROUBLED, cells_of, evaluations, records, started, troubled
 from running import command
 
 from ablate.errors import UsageError
-from ablate.launch import launch
+from ablate.launching.launch import launch
 from ablate.submit import sbatch_options
-from ablate.sweep import read_sweep
+from ablate.sweeps.sweep import read_sweep
 from slurm.local_cluster import local_cluster, obstacle, wait_until
 
 STUDY = f"{TROUBLED} replay=on,off seed=[0,1]"

@@ -11,12 +11,12 @@ from breaking import cells_of, members_in, outcome, stop_at, stop_when
 from running import SHORT, cohort_of, command, rows
 from wandb.util import get_core_path
 
-from ablate.identity import run_folder
-from ablate.job import JobResult, run_job
-from ablate.launch import launch
-from ablate.records import COLUMNS
-from ablate.sweep import read_sweep
-from ablate.tracking import run_name
+from ablate.launching.job import JobResult, run_job
+from ablate.launching.launch import launch
+from ablate.storage.identity import run_folder
+from ablate.storage.records import COLUMNS
+from ablate.storage.tracking import run_name
+from ablate.sweeps.sweep import read_sweep
 from slurm.local_cluster import wait_until
 
 
@@ -87,7 +87,7 @@ def test_after_a_resume_from_an_earlier_save_each_step_is_there_once(tmp_path):
 
 
 def test_training_outlives_wandb_and_the_same_command_catches_up(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("ablate.tracking._PATIENCE_S", 10)
+    monkeypatch.setattr("ablate.storage.tracking._PATIENCE_S", 10)
     sweep = read_sweep(shlex.split(f"{SHORT} out={tmp_path}/runs wandb=offline"))
     (member,) = sweep.jobs[0]
 

@@ -9,12 +9,12 @@ import torch
 from running import cohort_of, rows, same_weights, train, weights
 
 from ablate import load_policy
-from ablate.agent import Agent, build_learner
 from ablate.envs.lanes import Lanes
-from ablate.evaluation import Evaluation
-from ablate.learner import Learner
-from ablate.prepare import spec_of
+from ablate.learning.agent import Agent, build_learner
+from ablate.learning.learner import Learner
 from ablate.replay.memory import Memory
+from ablate.sweeps.prepare import spec_of
+from ablate.training.evaluation import Evaluation
 
 
 def status(run):

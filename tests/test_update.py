@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from running import cohort_of
 from torch import nn
 
-from ablate.agent import build_learner
 from ablate.envs.game import Spec
+from ablate.learning.agent import build_learner
+from ablate.learning.optimizers import Optimizer
 from ablate.networks.layered import Layered
 from ablate.networks.weights import Weights
-from ablate.optimizers import Optimizer
-from ablate.prepare import spec_of
+from ablate.sweeps.prepare import spec_of
 
 CPU = torch.device("cpu")
 

@@ -18,12 +18,12 @@ from yaml import YAMLError
 
 from ablate.config import Config, parse_cohort
 from ablate.errors import UsageError, suggest
-from ablate.identity import flatten, run_folder
-from ablate.overrides import GROUPS, Choices, combinations, parse_overrides, typed_value
-from ablate.prepare import prepare
+from ablate.storage.identity import flatten, run_folder
+from ablate.sweeps.overrides import GROUPS, Choices, combinations, parse_overrides, typed_value
+from ablate.sweeps.prepare import prepare
 
-_PACKAGED = Path(__file__).parent / "conf"
-CONF = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parent.parent / "conf"
+_PACKAGED = Path(__file__).parents[1] / "conf"
+CONF = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "conf"
 
 
 @dataclass(frozen=True)

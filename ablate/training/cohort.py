@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from ablate.agent import build_agent
 from ablate.config import Config
-from ablate.diagnostics import Diagnostics
 from ablate.envs.lanes import Episode, Lanes, evaluation_width
-from ablate.evaluation import Evaluation
-from ablate.held_out import gather_held_out
-from ablate.records import Record
+from ablate.learning.agent import build_agent
 from ablate.state import MemberArrays, State
+from ablate.storage.records import Record
+from ablate.training.diagnostics import Diagnostics
+from ablate.training.evaluation import Evaluation
+from ablate.training.held_out import gather_held_out
 
 
 class Cohort(MemberArrays):

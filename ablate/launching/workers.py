@@ -19,16 +19,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ablate.checkpoint import saved_step
 from ablate.config import Config
 from ablate.errors import UsageError
-from ablate.identity import cell_label, run_folder
-from ablate.interrupts import SIGNALS, StopRequest, catching_signals
-from ablate.job import JobResult, run_job
-from ablate.launchers import through_hydra
+from ablate.launching.job import JobResult, run_job
+from ablate.launching.launchers import through_hydra
 from ablate.progress import Progress, say
-from ablate.records import read_run, write_run
-from ablate.sweep import Sweep
+from ablate.storage.identity import cell_label, run_folder
+from ablate.storage.records import read_run, write_run
+from ablate.sweeps.sweep import Sweep
+from ablate.training.checkpoint import saved_step
+from ablate.training.interrupts import SIGNALS, StopRequest, catching_signals
 
 _LOOK_EVERY_S = 0.2
 _GO_ON = "go-on"  # jobs stop once this file is gone
@@ -96,7 +96,7 @@ def _run_in_own_process(shares: int, folder: Path, launcher_pid: int, members: l
     with catching_signals() as stop:
         if is_called_off():
             return JobResult(signal=signal.SIGTERM)
-        importlib.import_module("ablate.training")  # once for all of this worker's jobs
+        importlib.import_module("ablate.training.runner")  # once for all of this worker's jobs
         context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
         receiver, sender = context.Pipe(duplex=False)
         process = context.Process(target=_run_and_send, args=(members, shares, folder, sender))

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ablate.bootstrap import Rule
 from ablate.config import Config
+from ablate.learning.bootstrap import Rule
+from ablate.learning.optimizers import Optimizer
 from ablate.networks.base import Network
 from ablate.networks.weights import Weights
-from ablate.optimizers import Optimizer
 from ablate.state import State
 
 

@@ -9,14 +9,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ablate.archive import Damaged, read_archive, write_archive
 from ablate.config import Config
 from ablate.errors import UsageError
-from ablate.identity import run_folder, settings_hash
-from ablate.records import FORMAT
+from ablate.storage.archive import Damaged, read_archive, write_archive
+from ablate.storage.identity import run_folder, settings_hash
+from ablate.storage.records import FORMAT
 
 if TYPE_CHECKING:
-    from ablate.cohort import Cohort
+    from ablate.training.cohort import Cohort
 
 
 def _folder(member: Config) -> Path:

@@ -8,20 +8,20 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ablate import checkpoint
-from ablate.archive import Damaged
-from ablate.cohort import Cohort
 from ablate.config import Config
-from ablate.device import choose_device, set_up_process
 from ablate.errors import cause
-from ablate.files import replacing
-from ablate.identity import cell_label
-from ablate.interrupts import StopRequest
-from ablate.loop import train
+from ablate.learning.device import choose_device, set_up_process
 from ablate.progress import Progress, say
-from ablate.records import Record
-from ablate.supervisor import Supervisor
-from ablate.tracking import Mirror
+from ablate.storage.archive import Damaged
+from ablate.storage.files import replacing
+from ablate.storage.identity import cell_label
+from ablate.storage.records import Record
+from ablate.storage.tracking import Mirror
+from ablate.training import checkpoint
+from ablate.training.cohort import Cohort
+from ablate.training.interrupts import StopRequest
+from ablate.training.loop import train
+from ablate.training.supervisor import Supervisor
 
 
 def train_runs(members: Sequence[Config], threads: int, stop: StopRequest, board: Path | None) -> None:

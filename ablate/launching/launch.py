@@ -8,19 +8,19 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from ablate import checkpoint
 from ablate.config import Config
 from ablate.errors import UsageError
-from ablate.interrupts import catching_signals
-from ablate.job import JobResult, run_job
-from ablate.launchers import launcher_kind, new_sweep_folder, through_hydra
-from ablate.preflight import check_sweep
+from ablate.launching.job import JobResult, run_job
+from ablate.launching.launchers import launcher_kind, new_sweep_folder, through_hydra
+from ablate.launching.preflight import check_sweep
+from ablate.launching.resources import allotted_memory, available_memory, share_machine
+from ablate.launching.slurm import check_submission, run_and_requeue
 from ablate.progress import say
-from ablate.records import is_done
-from ablate.resources import allotted_memory, available_memory, share_machine
-from ablate.slurm import check_submission, run_and_requeue
-from ablate.sweep import Sweep
-from ablate.tracking import check_login, mirror_finished
+from ablate.storage.records import is_done
+from ablate.storage.tracking import check_login, mirror_finished
+from ablate.sweeps.sweep import Sweep
+from ablate.training import checkpoint
+from ablate.training.interrupts import catching_signals
 
 MOST_REQUEUES = 100  # for a launcher that does not say
 
@@ -61,7 +61,7 @@ def launch(sweep: Sweep) -> int:
     if not jobs:
         results = _in_turn(sweep.jobs, 1)
     elif kind == "Slurm":
-        from ablate.waiting import submit_and_wait
+        from ablate.launching.waiting import submit_and_wait
 
         results = submit_and_wait(sweep, jobs)
     elif kind in ("Basic", "Joblib"):
@@ -86,7 +86,7 @@ def _on_this_machine(sweep: Sweep, jobs: Sequence[list[Config]]) -> list[JobResu
     workers, shares = workers_and_shares(sweep, jobs)
     if workers == 1:
         return _in_turn(sweep.jobs, shares)
-    from ablate.workers import run_side_by_side
+    from ablate.launching.workers import run_side_by_side
 
     return run_side_by_side(sweep, jobs, workers, shares)
 

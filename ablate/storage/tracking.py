@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from ablate.claims import claiming
 from ablate.config import Config
 from ablate.errors import UsageError, cause
-from ablate.files import replacing
-from ablate.identity import SWITCHES, run_folder, settings_hash, settings_of
-from ablate.interrupts import StopRequest
 from ablate.progress import say
-from ablate.records import DONE, FORMAT, Row, is_done, read_rows, read_run
+from ablate.storage.claims import claiming
+from ablate.storage.files import replacing
+from ablate.storage.identity import SWITCHES, run_folder, settings_hash, settings_of
+from ablate.storage.records import DONE, FORMAT, Row, is_done, read_rows, read_run
+from ablate.training.interrupts import StopRequest
 
 _IN_NAME = ("env", "game", *SWITCHES, "lr", "seed")
 _LOG_EVERY_S = 5

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from ablate.agent import Agent
 from ablate.config import Config
 from ablate.envs.lineworld import CELLS, optimal_values
+from ablate.learning.agent import Agent
 from ablate.state import MemberArrays
 
 _PROBE_EVERY = 200  # updates

@@ -7,9 +7,9 @@ from tempfile import TemporaryFile
 
 from ablate.config import Config
 from ablate.errors import UsageError
-from ablate.prepare import spec_of
+from ablate.launching.resources import memory_needed, size_text
 from ablate.progress import say
-from ablate.resources import memory_needed, size_text
+from ablate.sweeps.prepare import spec_of
 
 Job = Sequence[Config]
 
@@ -21,7 +21,7 @@ def check_sweep(jobs: Sequence[Job], memory: float, runs_here: bool) -> None:
         _check_memory(job, memory, runs_here)
         _try_own_classes(job[0])
         if job[0].device not in ("auto", "cpu") and (runs_here or not job[0].device.startswith("cuda")):
-            from ablate.device import choose_device
+            from ablate.learning.device import choose_device
 
             choose_device(job[0].device)
     for note in dict.fromkeys(note for job in jobs for note in _notes(job[0])):
@@ -55,7 +55,7 @@ def _try_own_classes(config: Config) -> None:
     import numpy as np
     import torch
 
-    from ablate.agent import build_network, build_rule, build_sampler
+    from ablate.learning.agent import build_network, build_rule, build_sampler
 
     build_network(config, spec_of(config), torch.device("cpu"))
     build_rule(config, spec_of(config))

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from filelock import FileLock, Timeout
 
 from ablate.config import Config
-from ablate.identity import run_folder
+from ablate.storage.identity import run_folder
 
 
 @contextmanager

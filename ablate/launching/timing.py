@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from ablate.acting import QValues
-from ablate.agent import build_learner
-from ablate.cohort import Cohort
 from ablate.config import Config
-from ablate.device import choose_device, set_up_process
 from ablate.envs.lanes import Lanes, evaluation_width
-from ablate.evaluation import Evaluation
-from ablate.loop import train
-from ablate.prepare import spec_of
-from ablate.records import Record
+from ablate.learning.acting import QValues
+from ablate.learning.agent import build_learner
+from ablate.learning.device import choose_device, set_up_process
+from ablate.storage.records import Record
+from ablate.sweeps.prepare import spec_of
+from ablate.training.cohort import Cohort
+from ablate.training.evaluation import Evaluation
+from ablate.training.loop import train
 
 _BUDGET_S = 0.6
 _HELD_OUT = 32

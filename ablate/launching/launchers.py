@@ -14,8 +14,8 @@ from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
 
 from ablate.config import Config
-from ablate.job import JobResult
-from ablate.sweep import Sweep
+from ablate.launching.job import JobResult
+from ablate.sweeps.sweep import Sweep
 
 Task = Callable[[list[Config]], JobResult]
 

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from torch import Tensor
 
-from ablate.device import DeviceCall
+from ablate.learning.device import DeviceCall
 from ablate.networks.base import Network
 from ablate.networks.weights import Weights
 

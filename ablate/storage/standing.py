@@ -9,7 +9,7 @@ import psutil
 
 from ablate.errors import UsageError
 from ablate.progress import duration
-from ablate.records import HEARTBEAT_S, read_run
+from ablate.storage.records import HEARTBEAT_S, read_run
 
 _SILENT_S = 10 * HEARTBEAT_S
 

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ablate.claims import claiming
 from ablate.config import Config
 from ablate.errors import cause, is_mendable
-from ablate.identity import cell_label, run_folder
-from ablate.interrupts import Stopped, catching_signals
-from ablate.prepare import prepare, spec_of
+from ablate.launching.resources import threads_for
 from ablate.progress import say
-from ablate.records import DONE, is_done, read_run
-from ablate.resources import threads_for
+from ablate.storage.claims import claiming
+from ablate.storage.identity import cell_label, run_folder
+from ablate.storage.records import DONE, is_done, read_run
+from ablate.sweeps.prepare import prepare, spec_of
+from ablate.training.interrupts import Stopped, catching_signals
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def run_job(members: Sequence[Config], shares: int = 1, board: Path | None = Non
             unfinished = [member for member in members if not is_done(member)]
             with claiming(unfinished) as claimed:
                 if pending := [member for member in claimed if not is_done(member)]:
-                    from ablate.training import train_runs  # torch takes a second to import
+                    from ablate.training.runner import train_runs  # torch takes a second to import
 
                     train_runs(pending, threads_for(members[0], spec_of(members[0]), shares), stop, board)
     except Stopped as stopped:

@@ -18,17 +18,17 @@ from pathlib import Path
 
 from submitit.core.utils import FailedJobError, FailedSubmissionError
 
-from ablate.checkpoint import saved_step
 from ablate.config import Config
 from ablate.errors import UsageError
-from ablate.identity import cell_label, run_folder
-from ablate.job import JobResult
-from ablate.launchers import new_sweep_folder, sweep_folder, through_hydra
+from ablate.launching.job import JobResult
+from ablate.launching.launchers import new_sweep_folder, sweep_folder, through_hydra
+from ablate.launching.slurm import refusal, run_and_requeue
 from ablate.progress import Progress, say
-from ablate.records import is_done, read_run
-from ablate.slurm import refusal, run_and_requeue
-from ablate.standing import standing_of
-from ablate.sweep import Sweep
+from ablate.storage.identity import cell_label, run_folder
+from ablate.storage.records import is_done, read_run
+from ablate.storage.standing import standing_of
+from ablate.sweeps.sweep import Sweep
+from ablate.training.checkpoint import saved_step
 
 Jobs = Sequence[list[Config]]
 _LONGEST_PAUSE_S = 60  # sites ask users to spare the controller

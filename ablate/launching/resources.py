@@ -15,8 +15,8 @@ from ablate.envs import make_game
 from ablate.envs.game import Spec
 from ablate.envs.lanes import evaluation_width
 from ablate.networks.geometry import feature_maps, layer_sizes, parameter_count
-from ablate.prepare import spec_of
 from ablate.replay.frames import Codec, is_compressed
+from ablate.sweeps.prepare import spec_of
 
 _LIBRARIES = 400e6  # Python, torch and Numba, once imported
 _MINATAR_LIBRARIES = 145e6  # it imports seaborn

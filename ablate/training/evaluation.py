@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ablate.acting import QValues, epsilon_greedy
 from ablate.config import Config
 from ablate.envs.lanes import Lanes, Outcome
+from ablate.learning.acting import QValues, epsilon_greedy
 from ablate.state import MemberArrays, State
 from ablate.streams import Uniforms
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ablate.cohort import Cohort
+from ablate.training.cohort import Cohort
 
 TRAINING_ROWS = 100
 

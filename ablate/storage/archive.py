@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ablate.files import replacing
 from ablate.state import State
+from ablate.storage.files import replacing
 
 
 class Damaged(Exception):

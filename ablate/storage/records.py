@@ -16,9 +16,9 @@ from typing import Any
 
 from ablate.config import Config
 from ablate.errors import UsageError
-from ablate.files import replacing
-from ablate.identity import run_folder, settings_hash
 from ablate.state import State
+from ablate.storage.files import replacing
+from ablate.storage.identity import run_folder, settings_hash
 
 FORMAT = 1
 HEARTBEAT_S = 30  # a live run rewrites its run.json this often
@@ -82,7 +82,7 @@ def provenance() -> dict[str, Any]:
 
 def _git_commit() -> str | None:
     """Of ablate's own code: the checkout's, or the one that pip installed from."""
-    checkout = Path(__file__).parent.parent
+    checkout = Path(__file__).parents[2]
     with suppress(OSError, subprocess.CalledProcessError, metadata.PackageNotFoundError):
         if (checkout / ".git").exists() and (checkout / "conf").is_dir():
             command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]

@@ -11,11 +11,11 @@ from omegaconf import DictConfig
 
 from ablate.config import Config
 from ablate.errors import UsageError
-from ablate.interrupts import WARNINGS, catching_signals
-from ablate.job import JobResult, run_job
-from ablate.preflight import check_sweep
+from ablate.launching.job import JobResult, run_job
+from ablate.launching.preflight import check_sweep
 from ablate.progress import say
-from ablate.records import is_done
+from ablate.storage.records import is_done
+from ablate.training.interrupts import WARNINGS, catching_signals
 
 _EARLIEST_WARNING_S = 60  # SLURM may send its warning this much before it was asked to
 

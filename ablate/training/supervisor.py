@@ -3,11 +3,11 @@
 import signal
 import time
 
-from ablate.checkpoint import Checkpoints
-from ablate.cohort import Cohort
-from ablate.interrupts import Stopped, StopRequest
 from ablate.progress import Progress
-from ablate.records import HEARTBEAT_S
+from ablate.storage.records import HEARTBEAT_S
+from ablate.training.checkpoint import Checkpoints
+from ablate.training.cohort import Cohort
+from ablate.training.interrupts import Stopped, StopRequest
 
 SHOW_EVERY_S = 0.25
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from ablate.acting import QValues, epsilon_greedy
-from ablate.bootstrap import CustomRule, Double, Maximum, Rule
 from ablate.config import Config
-from ablate.device import DeviceCall
 from ablate.envs.game import Spec
-from ablate.learner import Learner
+from ablate.learning.acting import QValues, epsilon_greedy
+from ablate.learning.bootstrap import CustomRule, Double, Maximum, Rule
+from ablate.learning.device import DeviceCall
+from ablate.learning.learner import Learner
 from ablate.networks.base import Network
 from ablate.networks.custom import CustomNetwork
 from ablate.networks.geometry import layer_sizes

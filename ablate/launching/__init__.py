@@ -1,0 +1,1 @@
+"""Checking a sweep, and running its jobs on this machine or on SLURM."""

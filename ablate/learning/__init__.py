@@ -1,0 +1,1 @@
+"""The agent: how it acts, and how it updates its weights."""
