@@ -151,9 +151,8 @@ def main() -> None:
     works = [work for work in works if not arguments.words or any(w in work.name for w in arguments.words)]
 
     print(", ".join(f"{name} {version(name)}" for name in ("torch", "stable-baselines3", "ale-py")))
-    for line in {work.line.replace("wandb=offline", "") for work in works}:
-        if "seed=" not in line or len(works) < 5:  # Numba compiles on first use only
-            run_ablate(f"{line} steps=104 env.max_episode_steps=10")
+    for work in works:  # Numba compiles on first use only
+        run_ablate(f"{work.line} seed=0 steps=104 env.max_episode_steps=10")
     print("| work | steps/s | SB3 | ratio (range) | start-up, s | peak MB |\n|---|---|---|---|---|---|")
     results = {}
     for work in works:

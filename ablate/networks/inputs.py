@@ -7,6 +7,8 @@ from torch import Tensor
 
 from ablate.networks.rounding import as_array, put
 
+_LARGE_STATE = 4096  # from here on, products are much faster on rows with no gaps between them
+
 
 class Inputs:
     """Reads each state's values in the given `order`, or as they are if there is none."""
@@ -33,7 +35,7 @@ class Inputs:
         """[runs, batch, history + 1, values] as states and next states."""
         values, frame = frames.flatten(2), frames.shape[3]
         size = values.shape[2] - frame
-        if self._order is None:
+        if self._order is None and (size < _LARGE_STATE or values.dtype == self._dtype):
             both = self.states(values)  # the shared frames are converted once
             return both[:, :, :size], both[:, :, frame:]
         return self._convert(values, 0, size), self._convert(values, frame, size)
