@@ -159,9 +159,10 @@ def test_bf16_agrees_as_far_as_its_rounding_allows(line):
     hidden=st.lists(st.integers(1, 20), max_size=2),
     runs=st.integers(1, 3),
     batch=st.integers(1, 9),
+    sparse=st.booleans(),
 )
-def test_any_architecture_has_autograds_values_and_gradients(shape, convs, hidden, runs, batch):
-    network, random = Layered(shape, 1 / 255, 3, convs, hidden, CPU), np.random.default_rng(0)
+def test_any_architecture_has_autograds_values_and_gradients(shape, convs, hidden, runs, batch, sparse):
+    network, random = Layered(shape, 1 / 255, 3, convs, hidden, CPU, sparse=sparse), np.random.default_rng(0)
     weights, gradients = Weights(network.shapes, runs, CPU), Weights(network.shapes, runs, CPU)
     for member in range(runs):
         network.load(weights, member, network.initial(member))

@@ -8,7 +8,14 @@ ROWS, COLUMNS = 10, 7
 
 
 class Catch(Game):
-    spec = Spec((1, ROWS, COLUMNS), "uint8", ("left", "stay", "right"), scale=1 / 255, time_limit=ROWS - 1)
+    spec = Spec(
+        (1, ROWS, COLUMNS),
+        "uint8",
+        ("left", "stay", "right"),
+        scale=1 / 255,
+        time_limit=ROWS - 1,
+        sparse=True,
+    )
 
     def reset(self, seed: int | None) -> np.ndarray:
         if seed is not None:

@@ -19,6 +19,7 @@ class Spec:
     scale: float = 1.0  # from stored values to what the network sees
     frames_per_step: int = 1
     time_limit: int | None = None
+    sparse: bool = False  # a small image with few lit pixels
 
     @property
     def actions(self) -> int:

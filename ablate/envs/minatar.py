@@ -20,7 +20,7 @@ class MinAtar(Game):
 
         self._make = lambda: Environment(name, sticky_action_prob=sticky)
         self._env = self._make()
-        self.spec = Spec((self._env.n_channels, 10, 10), "uint8", _ACTIONS)
+        self.spec = Spec((self._env.n_channels, 10, 10), "uint8", _ACTIONS, sparse=True)
 
     def reset(self, seed: int | None) -> np.ndarray:
         if seed is not None:

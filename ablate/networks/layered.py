@@ -13,6 +13,7 @@ from ablate.networks.base import Network
 from ablate.networks.geometry import Convs, feature_maps
 from ablate.networks.inputs import Inputs
 from ablate.networks.layers import Conv, Dense, relu_backward
+from ablate.networks.sparse import SparseConv
 from ablate.networks.weights import Weights
 from ablate.streams import generator
 
@@ -30,6 +31,7 @@ class Layered(Network):
         hidden: Sequence[int],
         device: torch.device,
         dtype: torch.dtype = torch.float32,
+        sparse: bool = False,
     ) -> None:
         # The last layer stays in float32: bf16 is coarser than the gaps between actions' values.
         self.dtype = dtype = dtype if convs or hidden else torch.float32
@@ -41,7 +43,10 @@ class Layered(Network):
             if number == 1:
                 index = np.arange(prod(shape)).reshape(shape).transpose(1, 2, 0)
                 patches = sliding_window_view(index, (size, size), axis=(0, 1))[::stride, ::stride]
-                if patches.size <= _MAX_PATCH_VALUES:
+                if sparse and device.type == "cpu":
+                    self.inputs = Inputs(scale, None, device, torch.float32)
+                    layer = SparseConv(layer.torch_shape, patches.reshape(prod(maps[1][:2]), -1), prod(shape))
+                elif sparse or patches.size <= _MAX_PATCH_VALUES:
                     self.inputs, layer = (
                         Inputs(scale, patches.copy(), device, dtype),
                         Dense(layer.torch_shape),
