@@ -32,6 +32,7 @@ PHASES = {
     "act": [(Agent, "act")],
     "memory": [(Memory, "add"), (Memory, "read")],
     "sample": [(Agent, "learn")],
+    "labels": [(Learner, "next_values")],
     "update": [(Learner, "update")],
     "evaluation": [(Cohort, "evaluate")],
     "diagnostics": [(Diagnostics, "_labels"), (Diagnostics, "_batch_similarity"), (Overestimation, "add")],
@@ -56,7 +57,7 @@ WARM = 108  # steps that are not timed: the warm-up, and the first updates
 
 
 class Clock:
-    """Charges time to the innermost phase under way. What evaluation calls is evaluation."""
+    """Charges time to the innermost phase under way. What evaluation or a diagnostic calls is theirs."""
 
     def __init__(self) -> None:
         self.seconds, self._open, self._since = Counter(), ["other"], time.process_time()
@@ -68,7 +69,7 @@ class Clock:
 
     def timed(self, phase, function):
         def call(*arguments):
-            if self._open[-1] == "evaluation" and phase != "diagnostics":
+            if self._open[-1] in ("evaluation", "diagnostics") and phase != "diagnostics":
                 return function(*arguments)
             self.charge()
             self._open.append(phase)

@@ -1,6 +1,6 @@
 """ablate beside Stable-Baselines3 (SB3), in turns, at equal settings. docs/speed.md has the method.
 
-python benchmarks/speed.py [--width | --parts | --cuda] [--turns N] [word in a row's name ...]
+python benchmarks/speed.py [--width | --cuda] [--turns N] [word in a row's name ...]
 """
 
 import argparse
@@ -16,7 +16,7 @@ class Work(NamedTuple):
     name: str
     line: str
     steps: int  # that are timed, for each member
-    peer_steps: int  # 0 if there is no peer
+    peer_steps: int
     evaluating: bool = False
 
 
@@ -54,10 +54,12 @@ MAIN = [
     Work("CartPole, cohort of 32", f"{CARTPOLE} {seeds(32)}", 4000, 5000),
     Work("CartPole, one run", CARTPOLE, 20000, 5000),
 ]
+# An untrained agent can idle there until the cap, and the brief evaluations would then outlast the work.
+OTHER = f"{ATARI} env.max_episode_steps=500"
 WIDTH = [
-    Work("Seaquest (18 actions), conv", f"{ATARI} game=seaquest", 1200, 600),
-    Work("Seaquest (18 actions), linear", f"{ATARI} game=seaquest q=linear", 6000, 1600),
-    Work("Enduro, linear", f"{ATARI} game=enduro q=linear", 6000, 1600),
+    Work("Seaquest (18 actions), conv", f"{OTHER} game=seaquest", 1200, 600),
+    Work("Seaquest (18 actions), linear", f"{OTHER} game=seaquest q=linear", 6000, 1600),
+    Work("Enduro, linear", f"{OTHER} game=enduro q=linear", 6000, 1600),
     Work("Atari conv, cohort of 5", f"{ATARI} {seeds(5)}", 400, 600),
     Work("Atari conv, batch 128", f"{ATARI} batch_size=128", 400, 200),
     Work("Atari conv, history 1", f"{ATARI} history=1", 1200, 600),
@@ -69,11 +71,6 @@ WIDTH = [
     Work("Acrobot, cohort of 8, batch 256", f"env=gym game=Acrobot-v1 batch_size=256 {seeds(8)}", 2000, 3000),
     Work("CartPole, cohort of 64", f"{CARTPOLE} {seeds(64)}", 2000, 5000),
     Work("CartPole, one run, W&B offline", f"{CARTPOLE} wandb=offline", 20000, 5000),
-]
-PARTS = [
-    Work(f"{name}, {part or 'plain'}", f"{line} {part}", steps, 0)
-    for name, line, steps in (("Atari", ATARI, 1600), ("MinAtar, cohort of 5", f"{MINATAR} {seeds(5)}", 2500))
-    for part in ("", "replay=prioritized", "double=on")
 ]
 CUDA = [
     Work(
@@ -94,27 +91,24 @@ def turn_from(short: Cost, long: Cost, steps: int, work: Work) -> Turn:
     return Turn(steps / seconds, short.wall_s, long.peak_mb)
 
 
-def take_turn(work: Work) -> tuple[Turn, Turn | None]:
+def take_turn(work: Work) -> tuple[Turn, Turn]:
     """Each side runs once short and once long. The difference is work with start-up left out."""
     key, least = ("eval.steps", FULL_WIDTH) if work.evaluating else ("steps", WARM)
     short, long = (run_ablate(f"{work.line} {key}={count}") for count in (least, least + work.steps))
     # A training run's two brief evaluations are not counted as work, though they may differ in length.
     steps = long.evaluation_steps - short.evaluation_steps if work.evaluating else long.steps - short.steps
     ours = turn_from(short.cost, long.cost, steps, work)
-    if not work.peer_steps:
-        return ours, None
     peer = [run_peer(long.config, count, work.evaluating) for count in (WARM, WARM + work.peer_steps)]
     return ours, turn_from(peer[0], peer[1], work.peer_steps, work)
 
 
 def spread(values: list[float], form: str) -> str:
-    return f"{median(values):{form}} ({min(values):{form}} to {max(values):{form}})"
+    extremes = f" ({min(values):{form}} to {max(values):{form}})" if len(values) > 1 else ""
+    return f"{median(values):{form}}{extremes}"
 
 
-def row(name: str, turns: list[tuple[Turn, Turn | None]]) -> str:
-    ours, peers = [turn[0] for turn in turns], [turn[1] for turn in turns if turn[1]]
-    if not peers:
-        return f"| {name} | {spread([turn.speed for turn in ours], ',.0f')} |"
+def row(name: str, turns: list[tuple[Turn, Turn]]) -> str:
+    ours, peers = zip(*turns, strict=True)
     ratios = [a.speed / b.speed for a, b in zip(ours, peers, strict=True)]
     a, b = (Turn(*map(median, zip(*side, strict=True))) for side in (ours, peers))
     start_up = (
@@ -143,7 +137,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="run only the rows with one of these in their name")
     parser.add_argument("--turns", type=int, default=3)
-    for flag, works in (("--width", WIDTH), ("--parts", PARTS), ("--cuda", CUDA)):
+    for flag, works in (("--width", WIDTH), ("--cuda", CUDA)):
         parser.add_argument(flag, dest="works", action="store_const", const=works)
     arguments = parser.parse_args()
     has_bf16 = "bf16" in Path("/proc/cpuinfo").read_text()
@@ -161,7 +155,7 @@ def main() -> None:
     if all(work in results for work in CELLS + EVALUATIONS):
         turns = [(five_cells(results, n, 0), five_cells(results, n, 1)) for n in range(arguments.turns)]
         print(row("The five cells, evaluation included", turns))
-    if arguments.works is WIDTH and not arguments.words:
+    if arguments.works is WIDTH and (not arguments.words or "latency" in arguments.words):
         show_latencies()
 
 
