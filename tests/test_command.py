@@ -113,7 +113,7 @@ def test_help_lists_the_switches_with_examples(tmp_path):
 def test_a_run_ends_with_its_score_and_a_folder_as_documented(tmp_path):
     result = command(f"{SHORT} replay=off target=on 'out=my runs'", tmp_path)
     (folder,) = (tmp_path / "my runs").glob("catch/replay-off_target-on_q-conv_*/seed-0")
-    assert f"final score {rows(folder)[-1]['score']:.4g}" in result.stdout
+    assert f"last score {rows(folder)[-1]['score']:.4g}" in result.stdout
     assert str(folder.relative_to(tmp_path)) in result.stdout
     assert "\r" not in result.stderr
     assert {"run.json", "evals.csv", "train.csv", "model.pt"} <= {path.name for path in folder.iterdir()}

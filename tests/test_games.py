@@ -59,7 +59,10 @@ def test_atari_frames_are_the_papers_preprocessing_of_the_bare_emulator(rom):
     rows_of, columns_of, total = area_weights(210, 84), area_weights(160, 84), 0
     for action in np.random.default_rng(1).integers(game.spec.actions, size=300).tolist():
         played = [(bare.act(bare.getMinimalActionSet()[action]), bare.getScreenGrayscale()) for _ in range(4)]
-        frame, reward, *_ = game.step(action)
+        frame, reward, _, terminated, _ = game.step(action)
+        assert terminated == bare.game_over()
+        if terminated:  # nothing reads a terminal frame
+            break
         assert np.abs(frame[0] - rows_of @ np.maximum(played[2][1], played[3][1]) @ columns_of.T).max() < 1
         assert reward == sum(reward for reward, _ in played)
         total += reward

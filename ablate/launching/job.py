@@ -59,7 +59,7 @@ def _summary(label: str, members: Sequence[Config], trained: int) -> str:
         scores = ", ".join(map(_outcome, runs))
         folder = run_folder(same_rate[0]) if len(runs) == 1 else run_folder(same_rate[0]).parent
         earlier = " (finished earlier)" if not trained and all(r.get("status") in DONE for r in runs) else ""
-        lines.append(f"{label} lr={rate:g}: final score {scores}{earlier}\n  {folder}")
+        lines.append(f"{label} lr={rate:g}: last score {scores}{earlier}\n  {folder}")
     return "\n".join(lines)
 
 
