@@ -1,6 +1,7 @@
 """What the commands share: their arguments, and how they end."""
 
 import argparse
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -35,6 +36,8 @@ class Parser(argparse.ArgumentParser):
 
 
 def run_command(main: Callable[[], int]) -> NoReturn:
+    # Threads that spin while they wait make a run ten times slower when another program wants a core.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     try:
         sys.exit(main())
     except KeyboardInterrupt:
