@@ -6,7 +6,7 @@ from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from ablate.errors import UsageError
 from ablate.policy import Moment, Policy
@@ -62,7 +62,8 @@ class Panel:
         size = (max(1, round(width * zoom)), max(1, round(height * zoom)))
         resampling = Image.Resampling.NEAREST if zoom > 1 else Image.Resampling.BOX
         screen = Image.fromarray(moment.picture).resize(size, resampling)
-        image.paste(screen, ((_WIDTH - size[0]) // 2, top + (_SCREEN - size[1]) // 2))
+        screen = ImageOps.expand(screen, 2, _BAR)  # or white pixels at its edge would merge with the page
+        image.paste(screen, ((_WIDTH - screen.width) // 2, top + (_SCREEN - screen.height) // 2))
         pen.text((_MARGIN, top + _SCREEN + 4), f"score {moment.score:g}", _INK, self._font)
         self._draw_bars(pen, moment, top + _SCREEN + 2 * _LINE - 6)
         canvas.paste(image, (left, 0))

@@ -1,6 +1,6 @@
 """ablate beside Stable-Baselines3 (SB3), in turns, at equal settings. docs/speed.md has the method.
 
-python benchmarks/speed.py [--width | --cuda] [--turns N] [word in a row's name ...]
+python benchmarks/speed.py [--width | --cuda] [--turns N] [word in a row's name, or latency ...]
 """
 
 import argparse
