@@ -67,6 +67,7 @@ class Target(Section):
 class QFunction(Part):
     convs: tuple[tuple[Positive, Positive, Positive], ...] | None  # filters, size, stride
     hidden: tuple[Positive, ...] | None
+    init: Literal["paper", "he"]
 
 
 class Epsilon(Section):

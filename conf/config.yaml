@@ -24,6 +24,7 @@ adam: {beta1: 0.9, beta2: 0.999, eps: 1.0e-8}
 env: {action_repeat: 1, noop_max: 0, sticky: 0.0, life_terminal: false}
 replay: {window: null, alpha: 0.6, beta: 0.4}
 target: {gradient: false}
+q: {init: paper}
 epsilon: {start: 1.0, end: 0.1}
 eval: {epsilon: 0.05, held_out: 500}
 

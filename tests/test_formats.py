@@ -25,14 +25,14 @@ PAPER = json.loads("""{
     "env.max_episode_steps": 27000, "game": "breakout", "replay": "on", "replay.capacity": 1000000,
     "replay.window": null, "replay.alpha": 0.6, "replay.beta": 0.4, "target": "on", "target.period": 10000,
     "target.gradient": false, "q": "conv", "q.convs": [[32, 8, 4], [64, 4, 2], [64, 3, 1]], "q.hidden": [512],
-    "double": "off", "lr": 0.00025, "steps": 10000000, "learn_start": 50000, "update_every": 4,
+    "q.init": "paper", "double": "off", "lr": 0.00025, "steps": 10000000, "learn_start": 50000, "update_every": 4,
     "epsilon.start": 1.0, "epsilon.end": 0.1, "epsilon.steps": 1000000, "batch_size": 32, "gamma": 0.99,
     "history": 4, "clip_rewards": true, "optimizer": "rmsprop", "rmsprop.decay": 0.95, "rmsprop.eps_inside": 0.01,
     "rmsprop.eps_outside": 0.0, "adam.beta1": 0.9, "adam.beta2": 0.999, "adam.eps": 1e-08, "loss": "huber",
     "loss_reduction": "sum", "precision": "fp32", "eval.every": 250000, "eval.steps": 135000,
     "eval.epsilon": 0.05, "eval.held_out": 500
 }""")
-PAPER_HASH = "6efe758328d7"
+PAPER_HASH = "f2125cd9cda8"
 
 
 @pytest.fixture(scope="module")

@@ -139,3 +139,11 @@ def test_first_weights_are_uniform_within_one_over_the_root_of_fan_in():
         assert weight.shape == shape
         assert weight.std().item() == pytest.approx(bound / 3**0.5, rel=0.05)
         assert max(weight.abs().max(), first[name.replace("weight", "bias")].abs().max()) <= bound * 1.000001
+
+
+def test_he_weights_have_variance_two_over_fan_in_and_no_bias():
+    members = cohort_of("env=atari q.init=he")
+    learner = build_learner(members, spec_of(members[0]), torch.device("cpu"))
+    for name, values in learner.network.export(learner.online, 0).items():
+        expected = 2 / values[0].numel() if name.endswith("weight") else 0
+        assert values.square().mean().item() == pytest.approx(expected, rel=0.1)

@@ -99,7 +99,7 @@ def build_network(config: Config, spec: Spec, device: torch.device) -> Network:
     dtype = torch.bfloat16 if config.precision == "bf16" else torch.float32
     if q.cls:
         return CustomNetwork(q, shape, spec.scale, spec.actions, device, dtype)
-    return Layered(shape, spec.scale, spec.actions, *layer_sizes(q), device, dtype, spec.sparse)
+    return Layered(shape, spec.scale, spec.actions, *layer_sizes(q), device, dtype, spec.sparse, q.init)
 
 
 def build_rule(config: Config, spec: Spec) -> Rule:

@@ -32,10 +32,12 @@ class Layered(Network):
         device: torch.device,
         dtype: torch.dtype = torch.float32,
         sparse: bool = False,
+        init: str = "paper",
     ) -> None:
         # The last layer stays in float32: bf16 is coarser than the gaps between actions' values.
         self.dtype = dtype = dtype if convs or hidden else torch.float32
         self.inputs = Inputs(scale, None, device, dtype)
+        self._init = init
         self._layers: dict[str, Dense] = {}
         maps = feature_maps(shape, convs)
         for number, (filters, size, stride) in enumerate(convs, 1):
@@ -69,7 +71,11 @@ class Layered(Network):
         for layer, weight, bias in self._named:
             bound = prod(layer.torch_shape[1:]) ** -0.5
             for name, shape in ((weight, layer.torch_shape), (bias, layer.torch_shape[:1])):
-                drawn[name] = torch.from_numpy(random.uniform(-bound, bound, shape)).float()
+                if self._init == "he":
+                    values = random.normal(0, 2**0.5 * bound, shape) if name == weight else np.zeros(shape)
+                else:
+                    values = random.uniform(-bound, bound, shape)
+                drawn[name] = torch.from_numpy(values).float()
         return drawn
 
     def forward(self, weights: Weights, inputs: Tensor, tape: list[Any] | None = None) -> Tensor:
