@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 export WANDB_ERROR_REPORTING := false
 
-.PHONY: study test test-cuda benchmark
+.PHONY: study test test-cuda benchmark results
 
 study: .venv/installed
 	$(BIN)/python -m ablate study=quick report=report
@@ -16,6 +16,9 @@ test: .venv/installed-test
 
 benchmark: .venv/installed-benchmark
 	$(BIN)/python benchmarks/speed.py
+
+results: .venv/installed
+	$(BIN)/python results/rebuild.py
 
 test-cuda: .venv/installed-test .venv/installed-benchmark
 	$(BIN)/python -c "import torch; assert torch.cuda.is_available(), 'torch sees no GPU'"
