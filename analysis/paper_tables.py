@@ -90,7 +90,7 @@ def build(study: "Study", layout: Layout, measure: str) -> Table | None:
     header[-1][0], header[-1][-1] = "Game", "n"
     notes = [
         interval_note(shown),
-        _measure_note(measure),
+        *_measure_note(measure, shown),
         *_held_note(study, layout, shown),
         _budget_note(shown),
     ]
@@ -140,10 +140,11 @@ def _numbers(cell: Cell | None, measure: str, theirs: float | None) -> dict[str,
     }
 
 
-def _measure_note(measure: str) -> str:
+def _measure_note(measure: str, cells: list[Cell]) -> list[str]:
     if measure == "best":
-        return "Each seed's highest evaluation at any learning rate: the paper's measure, which overshoots."
-    return "Each seed at the learning rate that the other seeds prefer."
+        return ["Each seed's highest evaluation at any learning rate: the paper's measure, which overshoots."]
+    tuned = any(len(cell.rates) > 1 for cell in cells)
+    return ["Each seed at the learning rate that the other seeds prefer."] if tuned else []
 
 
 def _held_note(study: "Study", layout: Layout, cells: list[Cell]) -> list[str]:
