@@ -275,3 +275,12 @@ def test_compiled_loops_round_to_bf16_as_torch_does():
     assert torch.equal(learner.online.rounded_flat, learner.online.flat.bfloat16())
     seen = learner.network.inputs.transitions(batch[0])[0]
     assert torch.equal(seen.view(2, -1, 4), (batch[0][0, :, :4].mT * np.float32(1 / 255)).bfloat16())
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("values", [10, 5000])
+def test_float_frames_of_any_size_split_into_states_and_next_states(values, dtype):
+    frames = torch.rand(1, 3, 2, values, generator=torch.Generator().manual_seed(0))
+    states, next_states = Layered((values,), 1.0, 2, (), (4,), CPU, dtype).inputs.transitions(frames)
+    assert torch.equal(states, frames[:, :, 0].to(dtype))
+    assert torch.equal(next_states, frames[:, :, 1].to(dtype))

@@ -35,14 +35,14 @@ class Inputs:
         """[runs, batch, history + 1, values] as states and next states."""
         values, frame = frames.flatten(2), frames.shape[3]
         size = values.shape[2] - frame
-        if self._order is None and (size < _LARGE_STATE or values.dtype == self._dtype):
+        if self._order is None and size < _LARGE_STATE:
             both = self.states(values)  # the shared frames are converted once
             return both[:, :, :size], both[:, :, frame:]
         return self._convert(values, 0, size), self._convert(values, frame, size)
 
     def _convert(self, values: Tensor, start: int, size: int) -> Tensor:
         if self._order is None and values.dtype == torch.float32 and self._scale == 1:
-            return values.to(self._dtype)
+            return values[:, :, start : start + size].to(self._dtype)
         if not self._on_cpu:
             chosen = values[:, :, start : start + size]
             ordered = chosen if self._device_order is None else chosen.index_select(2, self._device_order)
