@@ -38,9 +38,8 @@ class Parser(argparse.ArgumentParser):
 def run_command(main: Callable[[], int]) -> NoReturn:
     # Threads that spin while they wait make a run ten times slower when another program wants a core.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-    os.environ.setdefault(
-        "GOMP_SPINCOUNT", "3000"
-    )  # just enough to stay awake from one operation to the next
+    # This much keeps them awake from one operation to the next.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     try:
         sys.exit(main())
     except KeyboardInterrupt:
