@@ -5,18 +5,19 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from analysis import paper
 from analysis.errors import InputError
 from analysis.options import DIAGNOSTICS
+from analysis.readers.folders import FORMAT
 from analysis.render import csv_text
-from analysis.runs import CURVES, Run
+from analysis.runs import CURVES, MEASUREMENTS, Run
 from analysis.settings import SWITCHES, UNSET
 
 
 def long_frame(runs: list[Run]) -> pd.DataFrame:
-    keys = _needed_settings(runs)
+    naming, shared = _setting_keys(runs)
     described = pd.DataFrame(
-        {key: run.settings.get(key, UNSET) for key in keys} | {"status": run.status or "", "cause": run.cause}
+        {key: run.settings.get(key, UNSET) for key in (*naming, *shared)}
+        | {"status": run.status or "", "cause": run.cause}
         for run in runs
     )
     # A run without evaluations keeps one blank row, so that it is still listed when read back.
@@ -28,7 +29,8 @@ def long_frame(runs: list[Run]) -> pd.DataFrame:
             frame[name] = np.concatenate(
                 [p if len(p) else np.full(n, np.nan) for p, n in zip(parts, lengths, strict=True)]
             )
-    return frame.drop(columns=[name for name in ("status", "cause") if not described[name].any()])
+    frame = frame.drop(columns=[name for name in ("status", "cause") if not described[name].any()])
+    return frame[[*frame.columns.drop(shared), *shared]]
 
 
 def long_csv_text(runs: list[Run]) -> str:
@@ -39,18 +41,19 @@ def long_csv_text(runs: list[Run]) -> str:
         frame["game"] = [game.removeprefix(f"{env}/") for game, env in frame[["game", "env"]].to_numpy()]
     for name in frame.columns.intersection(["q_mean", *DIAGNOSTICS]):
         frame[name] = frame[name].map(lambda value: float(f"{value:.6g}"))  # they were measured in float32
+    if all(run.whole_config for run in runs):
+        frame["ablate_format"] = FORMAT
     return csv_text(frame)
 
 
-def _needed_settings(runs: list[Run]) -> list[str]:
-    """Those that name a run or its budget, vary within a game, or depart from the paper on its games."""
+def _setting_keys(runs: list[Run]) -> tuple[list[str], list[str]]:
+    """Those that tell runs apart, and the rest. A run that is added later may differ in any of them."""
     recorded = dict.fromkeys(key for run in runs for key in run.settings)
     values = defaultdict(set)
     for run in runs:
         for key in recorded:
             values[run.game, key].add(run.settings.get(key))
-    needed = {key for (_, key), own in values.items() if len(own) > 1}
-    needed |= {key for run in runs if paper.game_of(run.settings) for key in paper.deviations(run.settings)}
-    others = [key for key in recorded if key in needed - {"lr", "seed"}]
-    wanted = dict.fromkeys(("env", "game", *SWITCHES, *others, "steps", "eval.every", "lr", "seed"))
-    return [key for key in wanted if key in recorded]
+    varying = {key for (_, key), own in values.items() if len(own) > 1} - {"lr", "seed"}
+    naming = dict.fromkeys(("env", "game", *SWITCHES, *(k for k in recorded if k in varying), "lr", "seed"))
+    taken = {*naming, *MEASUREMENTS, "status", "cause"}  # another project's config may have a `frames`
+    return [key for key in naming if key in recorded], [key for key in recorded if key not in taken]

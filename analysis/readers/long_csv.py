@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from analysis.errors import InputError, count, listing
 from analysis.options import MAX_RUNS, Options
 from analysis.readers.columns import flag_for, read_curves, require_steps, step_column
+from analysis.readers.folders import check_format
 from analysis.readers.sheet import Sheet
 from analysis.runs import MEASUREMENTS, STATUSES, Floats, Run, ordered_curves
 from analysis.settings import (
@@ -40,6 +41,9 @@ _NO_SETTINGS = {
 
 
 def read_long_csv(sheet: Sheet, options: Options, notes: list[str]) -> list[Run]:
+    formats = sheet.find("ablate_format")
+    for version in [] if formats is None else filter(None, sheet.coded(formats)[1]):
+        check_format(version, sheet.path)
     curves = read_curves(sheet, options)
     require_steps(sheet, curves, options)
     sure, unsure = _setting_columns(sheet, options)
@@ -83,6 +87,7 @@ def read_long_csv(sheet: Sheet, options: Options, notes: list[str]) -> list[Run]
                 ordered_curves(own),
                 status=statuses[latest] if statuses else None,
                 cause=cause_of_row[latest] if cause_of_row else "",
+                whole_config=formats is not None,
             )
         )
     return runs

@@ -271,6 +271,26 @@ def test_any_design_survives_a_saved_csv(tmp_path_factory, chosen, seeds, atari)
     assert again.notes == study.notes
 
 
+@pytest.mark.parametrize("change", [{"gamma": 0.9}, {"n_step": 3}, {"loss": "mse"}, {}])
+def test_runs_added_to_a_saved_csv_give_what_all_the_folders_give(tmp_path, change):
+    """The later runs have other seeds, so only their settings can keep them out of the earlier cell."""
+    earlier = make_runs(cells=[{"loss": "huber"}])
+    later = make_runs(cells=[{"loss": "huber"} | change], seeds=6)[3:]
+    folders = [write_folders(tmp_path / name, runs) for name, runs in (("a", earlier), ("b", later))]
+    analysis.load(folders[0]).to_csv(tmp_path / "study.csv")
+    joined = analysis.load(tmp_path / "study.csv", folders[1])
+    assert joined.factors == list(change)
+    assert set(joined.cells["n"]) == {3 if change else 6}
+    assert joined.cells.to_csv() == analysis.load(*folders).cells.to_csv()
+
+
+def test_a_saved_csv_of_a_later_format_is_refused(tmp_path):
+    analysis.load(write_folders(tmp_path / "runs", make_runs())).to_csv(tmp_path / "study.csv")
+    (tmp_path / "later.csv").write_text((tmp_path / "study.csv").read_text().replace(",1\n", ",2\n"))
+    with pytest.raises(InputError, match="Upgrade"):
+        analysis.load(tmp_path / "later.csv")
+
+
 @settings(max_examples=10)
 @given(st.randoms(use_true_random=True), st.floats(0.01, 100), st.floats(-100, 100))
 def test_row_order_and_units_change_no_conclusion(tmp_path_factory, random, scale, shift):
