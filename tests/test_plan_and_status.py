@@ -40,6 +40,18 @@ def test_status_tells_the_five_states_apart(tmp_path):
     assert lines[7] == "1 finished, 1 running, 2 stalled, 1 diverged, 1 failed."
 
 
+def test_the_warm_up_gives_no_time_left(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("ablate.training.supervisor.SHOW_EVERY_S", 0)
+    monkeypatch.setattr("ablate.progress._SECONDS_BETWEEN_LINES", (0,))
+    members = members_in(tmp_path, "learn_start=50")
+    stop_at(members, 40)
+    assert record(run_folder(members[0]))["steps_per_s"] is None
+    run_job(members)
+    lines = capsys.readouterr().err.splitlines()
+    (before,), (after,) = ([line for line in lines if f"step {step} of" in line] for step in (50, 60))
+    assert before.endswith("of 400, warming up") and " left" in after
+
+
 def test_status_names_a_folder_without_runs(tmp_path):
     with pytest.raises(UsageError, match=r"No run has started in .*rnus"):
         status.describe(tmp_path / "rnus")

@@ -19,7 +19,7 @@ class Supervisor:
         self._cohort, self._checkpoints, self._progress, self._stop = cohort, checkpoints, progress, stop
         self._save_every_s = cohort.config.checkpoint.every_s
         self._next_look = self._saved = self._reported = time.monotonic()
-        self._learning = False
+        self._warming_up = cohort.config.learn_start < cohort.config.steps
 
     def pause(self) -> None:
         now, cohort = time.monotonic(), self._cohort
@@ -35,8 +35,8 @@ class Supervisor:
             self._saved = time.monotonic()
         if now - self._reported >= HEARTBEAT_S:
             self.report()
-        if not self._learning and cohort.step > cohort.config.learn_start:
-            self._learning = True
+        if self._warming_up:
+            self._warming_up = cohort.step <= cohort.config.learn_start
             self._progress.restart_clock()  # the warm-up's speed says nothing about the time left
         self._progress.show(cohort.step, self._note())
 
@@ -48,5 +48,7 @@ class Supervisor:
     def _note(self) -> str:
         if self._cohort.evaluation:
             return f"evaluating {self._cohort.evaluation.fraction_done:.0%}"
+        if self._warming_up:
+            return "warming up"
         scores = [row["score"] for record in self._cohort.records if (row := record.last("evals"))]
         return f"score {sum(scores) / len(scores):.4g}" if scores else ""
