@@ -18,6 +18,8 @@ from ablate.errors import UsageError
 from ablate.launching.job import JobResult, run_job
 from ablate.storage.identity import run_folder, settings_hash
 from ablate.storage.records import COLUMNS, is_done
+from analysis.paper import protocol
+from analysis.settings import settings_of
 
 STORED = ROOT / "tests" / "stored" / "format-1"
 PAPER = json.loads("""{
@@ -52,6 +54,15 @@ def test_the_papers_run_keeps_its_hash(paper):
     assert hashlib.sha256(json.dumps(PAPER, sort_keys=True).encode()).hexdigest()[:12] == PAPER_HASH
     folder = f"runs/atari-breakout/replay-on_target-on_q-conv_lr-0.00025_{PAPER_HASH}/seed-0"
     assert run_folder(paper) == Path(folder)
+
+
+def test_the_report_compares_every_setting_that_the_paper_fixes():
+    settings = settings_of(PAPER)
+    assert protocol().items() <= settings.items()
+    table_axes = {"env", "game", "replay", "target", "q", "lr"}
+    other_parts = {"replay.alpha", "replay.beta", "adam.beta1", "adam.beta2", "adam.eps"}
+    ours = {"env.max_episode_steps", "eval.held_out"}
+    assert settings.keys() - protocol().keys() == table_axes | other_parts | ours
 
 
 def test_running_keys_and_spellings_leave_the_hash_alone():
