@@ -90,14 +90,22 @@ def effects_table(study: "Study", measure: str, game: str | None) -> Table:
     games = list(frame["game"].unique())
     where = "" if len(games) != 1 else " across games" if games == [ACROSS_GAMES] else f" on {games[0]}"
     title = f"Effects{where}: {measure_name(study.grid, measure)}"
-    notes = _effects_notes(frame, tests)
+    notes = _effects_notes(study, frame, tests)
     return Table(title, [header], rows, frame.reset_index(drop=True), notes, text_columns=2 + several)
 
 
-def _effects_notes(frame: pd.DataFrame, tests: int) -> list[str]:
+def games_averaged(study: "Study", effects: pd.DataFrame) -> str:
+    """How many games the rows for `all` cover, such as "2 of 3 games"."""
+    counts = effects.loc[effects["game"] == ACROSS_GAMES, "games"]
+    return f"{' to '.join(map(str, sorted({counts.min(), counts.max()})))} of {len(study.games)} games"
+
+
+def _effects_notes(study: "Study", frame: pd.DataFrame, tests: int) -> list[str]:
     across, tested = frame["game"] == ACROSS_GAMES, frame["p"].notna()
     rows_concerned = {
         "Across games (all), random play is 0 and the full agent 1.": across,
+        f"Those rows average {games_averaged(study, frame)}. A game is left out if it lacks the cells, or if "
+        "its full agent does not clearly beat random play.": across & (frame["games"] < len(study.games)),
         "A game's effects are in raw score.": ~across,
         "An interaction is the difference of those differences, and depends on the scale.": (
             frame["kind"] == "interaction"

@@ -28,7 +28,7 @@ def catalogue(study: "Study") -> dict[str, Plot]:
     bands += " Each cell is at its preferred learning rate." * tuned
     plots = {"cells": Plot("Each cell's mean and 95% interval, with every seed as a dot.", draw_cells)}
     if len(study.effects):
-        caption = "Effects with 95% intervals. Filled marks hold after Holm's correction."
+        caption = "Effects with 95% intervals."
         plots["effects"] = Plot(caption, draw_effects)
     diverged = any(cell.diverged for cell in study.grid)
     for name, meaning in CURVE_LABELS.items():

@@ -22,7 +22,7 @@ from analysis.plots.canvas import (
     shortened,
 )
 from analysis.settings import ACROSS_GAMES
-from analysis.tables import measure_name
+from analysis.tables import games_averaged, measure_name
 
 if TYPE_CHECKING:
     from analysis.study import Study
@@ -74,7 +74,8 @@ def draw_effects(study: "Study", measure: str) -> StudyFigure:
         frame = frame.sort_values("kind", key=lambda kind: kind == "interaction", kind="stable")
     rows = {name: row for row, name in enumerate(frame["effect"].unique()[:MOST_ROWS])}
     games = list(frame["game"].unique())
-    titles = ["all (full agent = 1)" if game == ACROSS_GAMES else game for game in games]
+    across = f"{games_averaged(study, frame)} (full agent = 1)"
+    titles = [across if game == ACROSS_GAMES else game for game in games]
     labels = {row.effect: _effect_label(row) for row in frame.itertuples()}
     figure, axes = new_row_panels(titles or ["no effects"], [labels[name] for name in rows] or [""])
     for ax, game in zip(axes, games, strict=False):
@@ -84,7 +85,8 @@ def draw_effects(study: "Study", measure: str) -> StudyFigure:
         ax.hlines(y, own["ci_low"], own["ci_high"], color=COLOURS[0], linewidth=1.3)
         faces = [COLOURS[0] if p < ALPHA else (1, 1, 1) for p in own["p_holm"]]
         ax.scatter(own["estimate"], y, s=22, facecolors=faces, edgecolors=[COLOURS[0]], zorder=3)
-    figure.supxlabel(f"Effect on the {measure_name(study.grid, measure)}")
+    key = ", with 95% interval. Filled marks hold after Holm's correction" * bool(frame["p"].notna().any())
+    figure.supxlabel(f"Effect on the {measure_name(study.grid, measure)}{key}")
     return figure
 
 

@@ -165,6 +165,10 @@ def test_other_games_are_scaled_by_their_own_full_agent_and_given_baselines(tmp_
         ["estimate", "games"]
     ].tolist() == pytest.approx([0.75, 2])
     assert "does not clearly beat random play: hopeless" in " ".join(study.notes)
+    # A table or a figure goes into a paper without those notes.
+    assert "average 2 of 3 games" in study.effects_table().to_latex()
+    assert "2 of 3" not in study.effects_table(game="a").to_latex()
+    assert study.figure("effects").axes[0].get_title().startswith("2 of 3 games")
     assert one_row(study.normalised, game="a", replay="on", measure="final")["mean"] == pytest.approx(50)
     assert one_row(study.aggregates, replay="on", measure="final", aggregate="mean")[
         "estimate"
