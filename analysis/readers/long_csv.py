@@ -41,14 +41,15 @@ _NO_SETTINGS = {
 
 
 def read_long_csv(sheet: Sheet, options: Options, notes: list[str]) -> list[Run]:
-    formats = sheet.find("ablate_format")
-    for version in [] if formats is None else filter(None, sheet.coded(formats)[1]):
-        check_format(version, sheet.path)
     curves = read_curves(sheet, options)
     require_steps(sheet, curves, options)
     sure, unsure = _setting_columns(sheet, options)
     columns = {key: _levels(sheet, key, column) for key, column in (sure | unsure).items()}
     _check_identity(sheet, {key: (column, *columns[key]) for key, column in sure.items()})
+    # Only now, so that a row of totals or units is named for what it lacks.
+    formats = sheet.find("ablate_format")
+    for version in [] if formats is None else filter(None, sheet.coded(formats)[1]):
+        check_format(version, sheet.path)
     codes = {key: row_codes for key, (row_codes, _) in columns.items()}
     # Rows of one evaluation's episodes are averaged, so that an episode never counts as a seed.
     episode = sheet.find("episode")
