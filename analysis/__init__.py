@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from analysis.errors import InputError
+from analysis.model.errors import InputError
 
 if TYPE_CHECKING:
     from analysis.render import Table

@@ -5,11 +5,13 @@ import sys
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from analysis.command import exit_status, show
-from analysis.errors import InputError
-from analysis.options import MEASURES, Options
+from analysis.model.options import MEASURES, Options
 from analysis.output import ReportFolder, check_inputs, check_new_file
+
+_OPTIONS = [option for option in fields(Options) if option.metadata]
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -27,45 +29,22 @@ def _parser() -> argparse.ArgumentParser:
         default="final",
         help="for findings, effects and figures (default: final)",
     )
-    add("--reference", action="append", default=[], metavar="FACTOR=LEVEL", help="compare with this level")
-    add("--baselines", metavar="FILE", help="CSV of game, random, human, for games other than the paper's")
     add("--no-figures", action="store_true", help="write only the tables and a report without figures")
     add("--save-csv", type=Path, metavar="FILE", help="also write the whole study as one long CSV")
-    add = parser.add_argument_group("another project's names").add_argument
-    add("--score", default="score", metavar="NAME", help="the metric to analyse (default: score)")
-    for role, meaning in {
-        "step": "agent step",
-        "seed": "seed",
-        "game": "game",
-        "lr": "learning rate",
-    }.items():
-        add(f"--{role}", metavar="NAME", help=f"the column or setting that holds the {meaning}")
-    add(
-        "--factor",
-        dest="factors",
-        action="append",
-        default=[],
-        metavar="[OURS=]NAME",
-        help="as in replay=use_buffer",
-    )
-    add(
-        "--ignore",
-        action="append",
-        default=[],
-        metavar="PATTERN",
-        help="settings that are no factors, as in 'log.*'",
-    )
-    add("--name-pattern", metavar="REGEX", help="named groups that read settings from run names")
-    add("--env", metavar="NAME", help="the environment of runs that name none, as in minatar")
-    add("--decimal", metavar="MARK", help="'.' or ',', for files whose numbers could mean either")
+    foreign = parser.add_argument_group("another project's names")
+    for option in _OPTIONS:
+        kind: dict[str, Any] = {"metavar": option.metadata["metavar"]}
+        if option.default is False:
+            kind = {"action": "store_const", "const": True}
+        elif option.default == ():
+            kind["action"] = "append"
+        group = foreign if option.metadata["foreign"] else parser
+        group.add_argument(f"--{option.name.replace('_', '-')}", help=option.metadata["help"], **kind)
     return parser
 
 
 def _analyse(arguments: argparse.Namespace) -> None:
-    if malformed := [pair for pair in arguments.reference if "=" not in pair]:
-        raise InputError(f"--reference takes FACTOR=LEVEL, as in history=4, not {malformed[0]!r}.")
-    arguments.reference = dict(pair.split("=", 1) for pair in arguments.reference)
-    options = Options(**{field.name: getattr(arguments, field.name) for field in fields(Options)})
+    options = Options.of({option.name: getattr(arguments, option.name) for option in _OPTIONS})
     check_inputs(arguments.inputs, options)
     ReportFolder(arguments.out)
     if arguments.save_csv:

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from analysis import intervals, paper
+from analysis import intervals
 from analysis.cells import Cell, Levels
-from analysis.errors import InputError, listing
-from analysis.options import Options
+from analysis.model import paper
+from analysis.model.errors import InputError, listing
+from analysis.model.options import Options
 from analysis.readers.sheet import Sheet
 from analysis.samples import Combination, Sample, shared_seeds
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from analysis import paper
-from analysis.errors import count, listing
 from analysis.grid import FINISHED_SHARE
-from analysis.settings import ACROSS_GAMES, SWITCHES, UNSET
+from analysis.model import paper
+from analysis.model.errors import count, listing
+from analysis.model.settings import ACROSS_GAMES, SWITCHES, UNSET
 
 if TYPE_CHECKING:
     from analysis.study import Study

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from analysis.options import DIAGNOSTICS
-from analysis.runs import Floats, Run
+from analysis.model.options import DIAGNOSTICS
+from analysis.model.runs import Floats, Run
 from analysis.samples import Sample
 
 Levels = tuple[str, ...]

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable
 
-from analysis.errors import InputError
+from analysis.model.errors import InputError
 
 
 def exit_status(work: Callable[[], None]) -> int:

@@ -8,10 +8,10 @@ from itertools import combinations, product
 from math import prod
 from typing import NamedTuple
 
-from analysis import paper
 from analysis.cells import Levels
-from analysis.errors import InputError, listing, nearest
-from analysis.settings import UNSET, as_number, key_name, level_order, value_text
+from analysis.model import paper
+from analysis.model.errors import InputError, listing, nearest
+from analysis.model.settings import UNSET, as_number, key_name, level_order, value_text
 
 _WITH_AND_WITHOUT = (("on", "off"), ("true", "false"), ("yes", "no"), ("conv", "linear"))
 _FULL_AGENT = {"replay": ("on",), "target": ("on",), "q": ("conv", "mlp")}

@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from analysis import intervals, paper
+from analysis import intervals
 from analysis.baselines import Baseline
 from analysis.cells import Cell, Levels
 from analysis.design import Contrast, Design
-from analysis.errors import listing
-from analysis.options import DIAGNOSTICS
+from analysis.model import paper
+from analysis.model.errors import listing
+from analysis.model.options import DIAGNOSTICS
+from analysis.model.settings import ACROSS_GAMES
 from analysis.samples import Combination, Sample, combine, combine_across_games, shared_seeds
-from analysis.settings import ACROSS_GAMES
 
 COLUMNS = (
     *("game", "measure", "effect", "estimate", "ci_low", "ci_high", "p_holm", "p", "kind", "difference"),

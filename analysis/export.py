@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from analysis.command import exit_status, show
-from analysis.errors import InputError, count
-from analysis.options import PathArgument
+from analysis.model.errors import InputError, count
+from analysis.model.options import PathArgument
 from analysis.output import check_new_file, write_new_file
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def export(project: str, out: PathArgument, keys: Sequence[str] = (), timeout: i
 
     import pandas as pd
 
-    from analysis.render import csv_text
+    from analysis.model.csv_text import csv_text
 
     histories = _fetch(project, keys, timeout)
     if not histories:
@@ -89,7 +89,7 @@ def _history(run: Any, keys: Sequence[str]) -> "pd.DataFrame":
 
 def _numbers(row: dict[str, Any]) -> dict[str, float]:
     """A row's scalar metrics. Media, histograms and text cannot be analysed."""
-    from analysis.settings import flatten
+    from analysis.model.settings import flatten
 
     scalars = flatten({k: v for k, v in row.items() if not (isinstance(v, dict) and "_type" in v)})
     return {key: float(value) for key, value in scalars.items() if isinstance(value, int | float)}

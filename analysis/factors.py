@@ -3,10 +3,10 @@
 from collections import defaultdict
 from fnmatch import fnmatchcase
 
-from analysis.errors import InputError, count, listing, nearest
-from analysis.options import Options
-from analysis.runs import Run
-from analysis.settings import IDENTITY, SWITCHES, UNSET, as_number, key_name
+from analysis.model.errors import InputError, count, listing, nearest
+from analysis.model.options import Options
+from analysis.model.runs import Run
+from analysis.model.settings import IDENTITY, SWITCHES, UNSET, as_number, key_name
 
 
 def find_factors(runs: list[Run], options: Options, notes: list[str]) -> list[str]:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from analysis.errors import count, listing
 from analysis.intervals import ALPHA
+from analysis.model.errors import count, listing
+from analysis.model.settings import ACROSS_GAMES
 from analysis.render import decimals_for, number, p_text
-from analysis.settings import ACROSS_GAMES
 from analysis.tables import measure_name
 
 if TYPE_CHECKING:

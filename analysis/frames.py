@@ -8,8 +8,8 @@ import pandas as pd
 from analysis.baselines import aggregate_rows, human_normalised
 from analysis.cells import Cell, Levels
 from analysis.grid import Problem
+from analysis.model.settings import as_number
 from analysis.samples import Sample
-from analysis.settings import as_number
 
 if TYPE_CHECKING:
     from analysis.study import Study

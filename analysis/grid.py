@@ -7,10 +7,10 @@ from itertools import product
 import numpy as np
 
 from analysis.cells import Cell, Levels
-from analysis.errors import InputError, listing
-from analysis.options import MAX_CELLS_PER_GAME
-from analysis.runs import Run
-from analysis.settings import UNSET, as_number, level_order
+from analysis.model.errors import InputError, listing
+from analysis.model.options import MAX_CELLS_PER_GAME
+from analysis.model.runs import Run
+from analysis.model.settings import UNSET, as_number, level_order
 
 Slot = tuple[str, str]  # seed, learning rate
 # Logs written at episode ends never stop on the same step.

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from analysis.runs import Floats
+from analysis.model.runs import Floats
 
 ALPHA = 0.05
 POWER = 0.8

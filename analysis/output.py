@@ -7,8 +7,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from analysis.errors import InputError, listing
-from analysis.options import DIAGNOSTICS, Options, PathArgument
+from analysis.model.errors import InputError, listing
+from analysis.model.options import DIAGNOSTICS, Options, PathArgument
 
 MANIFEST = ".report-files.json"
 FRAMES = (

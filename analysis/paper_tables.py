@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from analysis import paper
 from analysis.cells import Cell
-from analysis.errors import count, listing
+from analysis.model import paper
+from analysis.model.errors import count, listing
+from analysis.model.settings import SWITCHES, UNSET
 from analysis.render import Entry, Table, decimals_for, number
-from analysis.settings import SWITCHES, UNSET
 from analysis.tables import cell_entry, interval_note, mark_notes, measure_name
 
 if TYPE_CHECKING:

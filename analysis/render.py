@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from analysis.settings import NUMBER
+from analysis.model.csv_text import csv_text
 
 WIDTH = 120
 _LATEX = {
@@ -118,20 +118,6 @@ class Table:
 
     def _alignments(self, left: str, right: str) -> list[str]:
         return [left if i < self.text_columns else right for i in range(len(self.header[0]))]
-
-
-def csv_text(frame: pd.DataFrame) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe, which our readers remove."""
-
-    def guarded(cell: object) -> object:
-        is_formula = isinstance(cell, str) and cell.startswith(tuple("=+-@")) and not NUMBER.fullmatch(cell)
-        return f"'{cell}" if is_formula else cell
-
-    safe = frame.copy()
-    for name, column in frame.items():
-        if not pd.api.types.is_numeric_dtype(column):
-            safe[name] = column.map({cell: guarded(cell) for cell in column.dropna().unique()})
-    return safe.rename(columns=guarded).to_csv(index=False, lineterminator="\n", float_format="%.15g")
 
 
 def wrap(text: str, first: str = "") -> str:

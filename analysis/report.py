@@ -4,9 +4,10 @@ import base64
 from pathlib import Path
 
 from analysis import findings, paper_tables, tables
+from analysis.model.csv_text import csv_text
+from analysis.model.settings import ACROSS_GAMES
 from analysis.output import FRAMES, ReportFolder
-from analysis.render import Table, csv_text, wrap
-from analysis.settings import ACROSS_GAMES
+from analysis.render import Table, wrap
 from analysis.study import Study
 
 _MOST_PRINTED_ROWS = 40

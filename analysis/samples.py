@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.intervals import Estimate, envelope, welch
-from analysis.runs import Floats
+from analysis.model.runs import Floats
 
 
 @dataclass(frozen=True, eq=False)

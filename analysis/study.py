@@ -1,6 +1,6 @@
 """The API: `load` a study in one call, then ask it for DataFrames, tables and figures."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,41 +12,24 @@ from analysis.baselines import find_baselines
 from analysis.cautions import cautions
 from analysis.cells import Cell, Levels
 from analysis.design import Design, checked_reference
-from analysis.errors import InputError, listing
 from analysis.factors import find_factors
 from analysis.grid import build_cells
-from analysis.long_form import long_csv_text, long_frame
-from analysis.options import MEASURES, Options, PathArgument
+from analysis.model.errors import InputError, listing
+from analysis.model.options import MEASURES, Options, PathArgument
+from analysis.model.runs import Run
+from analysis.model.settings import SWITCHES, UNSET, level_order
 from analysis.output import check_inputs, write_new_file
 from analysis.readers import read_runs
+from analysis.readers.long_form import long_csv_text, long_frame
 from analysis.render import Table
-from analysis.runs import Run
-from analysis.settings import SWITCHES, UNSET, level_order
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def load(
-    *inputs: PathArgument,
-    score: str = "score",
-    step: str | None = None,
-    seed: str | None = None,
-    game: str | None = None,
-    lr: str | None = None,
-    factors: Sequence[str] = (),
-    ignore: Sequence[str] = (),
-    name_pattern: str | None = None,
-    env: str | None = None,
-    decimal: str | None = None,
-    reference: Mapping[str, object] | None = None,
-    baselines: PathArgument | None = None,
-) -> "Study":
+def load(*inputs: PathArgument, **options: object) -> "Study":
     """Reads run folders, long CSV files and W&B exports, in any mix. The keywords are the command's flags."""
-    options = Options(
-        score, step, seed, game, lr, factors, ignore, name_pattern, env, decimal, reference or {}, baselines
-    )
-    return Study.read(inputs, options)
+    return Study.read(inputs, Options.of(options))
 
 
 class Study:
@@ -57,7 +40,11 @@ class Study:
         self.factors = find_factors(runs, options, self._notes)
         self.is_recipe = len(self.factors) > 3  # too many to name a cell by all of them
         self.grid, self._problems = build_cells(runs, self.factors)
-        reference = checked_reference(options.reference, self.factors, [cell.levels for cell in self.grid])
+        reference = checked_reference(
+            dict(pair.split("=", 1) for pair in options.reference),
+            self.factors,
+            [cell.levels for cell in self.grid],
+        )
         self.games = list(dict.fromkeys(cell.game for cell in self.grid))
         self.measures = [m for m in MEASURES if any(m in cell.samples for cell in self.grid)]
         self.baselines = find_baselines(self.grid, options, self._notes)

@@ -7,12 +7,12 @@ import pandas as pd
 
 from analysis.baselines import AGGREGATES
 from analysis.cells import Cell
-from analysis.errors import count, listing
 from analysis.frames import levels_in
 from analysis.intervals import ALPHA
-from analysis.options import DIAGNOSTICS
+from analysis.model.errors import count, listing
+from analysis.model.options import DIAGNOSTICS
+from analysis.model.settings import ACROSS_GAMES
 from analysis.render import Entry, Table, decimals_for, estimate_entry, number, p_text
-from analysis.settings import ACROSS_GAMES
 
 if TYPE_CHECKING:
     from analysis.study import Study

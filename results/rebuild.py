@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 import analysis
+from analysis.model.settings import level_order
 from analysis.render import Entry, Table, number
-from analysis.settings import level_order
 
 ROOT = Path(__file__).parent.parent
 PAGES = ("README.md", "results/README.md")

@@ -18,8 +18,8 @@ from ablate.errors import UsageError
 from ablate.launching.job import JobResult, run_job
 from ablate.storage.identity import run_folder, settings_hash
 from ablate.storage.records import COLUMNS, is_done
-from analysis.paper import protocol
-from analysis.settings import settings_of
+from analysis.model.paper import protocol
+from analysis.model.settings import settings_of
 
 STORED = ROOT / "tests" / "stored" / "format-1"
 PAPER = json.loads("""{

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from analysis.errors import InputError, listing
+from analysis.model.errors import InputError, listing
 from analysis.plots.canvas import MOST_PANELS, MOST_ROWS, StudyFigure, style
 from analysis.plots.curves import CURVE_LABELS, draw_curves
 from analysis.plots.estimates import draw_cells, draw_effects, draw_normalised

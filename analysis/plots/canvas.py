@@ -17,7 +17,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from analysis.intervals import Estimate
-from analysis.runs import Floats
+from analysis.model.runs import Floats
 
 PAGE_WIDTH = 7.0  # inches: two columns of a paper
 MOST_PANELS = 60

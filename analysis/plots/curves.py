@@ -8,13 +8,13 @@ from matplotlib.ticker import EngFormatter, FuncFormatter
 
 from analysis.cells import Cell
 from analysis.intervals import t_band
-from analysis.options import DIAGNOSTICS
+from analysis.model.options import DIAGNOSTICS
+from analysis.model.runs import Floats
 from analysis.plots.canvas import (
     Looks,
     StudyFigure,
 )
 from analysis.plots.lines import line_figure, line_panels
-from analysis.runs import Floats
 
 if TYPE_CHECKING:
     from analysis.study import Study

@@ -9,6 +9,7 @@ from matplotlib.ticker import FuncFormatter
 
 from analysis.baselines import human_normalised
 from analysis.intervals import ALPHA
+from analysis.model.settings import ACROSS_GAMES
 from analysis.plots.canvas import (
     COLOURS,
     MOST_PANELS,
@@ -21,7 +22,6 @@ from analysis.plots.canvas import (
     new_row_panels,
     shortened,
 )
-from analysis.settings import ACROSS_GAMES
 from analysis.tables import games_averaged, measure_name
 
 if TYPE_CHECKING:

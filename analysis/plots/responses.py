@@ -8,6 +8,7 @@ import numpy as np
 
 from analysis.cells import Levels
 from analysis.intervals import Estimate, t_band
+from analysis.model.settings import as_number
 from analysis.plots.canvas import (
     Looks,
     StudyFigure,
@@ -18,7 +19,6 @@ from analysis.plots.canvas import (
     shortened,
 )
 from analysis.plots.lines import line_figure, line_panels
-from analysis.settings import as_number
 from analysis.tables import measure_name
 
 if TYPE_CHECKING:

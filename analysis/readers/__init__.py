@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from analysis.errors import InputError, nearest
-from analysis.options import MAX_RUNS, Options
+from analysis.model.errors import InputError, nearest
+from analysis.model.options import MAX_RUNS, Options
+from analysis.model.runs import Run
+from analysis.model.settings import key_name
 from analysis.readers.columns import flag_for
 from analysis.readers.folders import find_run_folders, read_run_folder
 from analysis.readers.long_csv import read_long_csv
@@ -13,8 +15,6 @@ from analysis.readers.sheet import Sheet
 from analysis.readers.wandb_histories import read_export, read_history
 from analysis.readers.wandb_panel import is_panel, read_panel
 from analysis.readers.wandb_summaries import read_project_csv, read_runs_table
-from analysis.runs import Run
-from analysis.settings import key_name
 
 _HEADER_WORDS = ("game", "seed", "step", "score", "_step", "name", "state", "summary", "config", "wandb_id")
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from analysis.errors import InputError, nearest
-from analysis.options import Options
+from analysis.model.errors import InputError, nearest
+from analysis.model.options import Options
+from analysis.model.runs import CURVES, Floats
+from analysis.model.settings import flatten, key_name, settings_of
 from analysis.readers.sheet import Sheet
-from analysis.runs import CURVES, Floats
-from analysis.settings import flatten, key_name, settings_of
 
 SCORE_MEND = "Name the metric with --score."
 COUNTER_NOTE = (

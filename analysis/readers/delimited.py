@@ -11,10 +11,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.csv
 
-from analysis.errors import InputError
-from analysis.options import MAX_FILE_BYTES
+from analysis.model.errors import InputError
+from analysis.model.options import MAX_FILE_BYTES
+from analysis.model.settings import key_name
 from analysis.readers.files import check_rows, read_text
-from analysis.settings import key_name
 
 _HEAD_LINES = 50
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analysis.errors import InputError
-from analysis.options import MAX_FILE_BYTES, MAX_ROWS
+from analysis.model.errors import InputError
+from analysis.model.options import MAX_FILE_BYTES, MAX_ROWS
 
 
 def check_rows(path: Path, rows: int) -> None:

@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from analysis.errors import InputError
-from analysis.options import MAX_RUNS, Options
+from analysis.model.errors import InputError
+from analysis.model.options import MAX_RUNS, Options
+from analysis.model.runs import CURVES, STATUSES, Floats, Run, ordered_curves
+from analysis.model.settings import settings_of
 from analysis.readers.columns import read_curves
 from analysis.readers.files import read_text
 from analysis.readers.sheet import Sheet
-from analysis.runs import CURVES, STATUSES, Floats, Run, ordered_curves
-from analysis.settings import settings_of
 
 FORMAT = 1
 _READ = ("step", "score", *CURVES)

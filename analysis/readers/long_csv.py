@@ -6,13 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.errors import InputError, count, listing
-from analysis.options import MAX_RUNS, Options
-from analysis.readers.columns import flag_for, read_curves, require_steps, step_column
-from analysis.readers.folders import check_format
-from analysis.readers.sheet import Sheet
-from analysis.runs import MEASUREMENTS, STATUSES, Floats, Run, ordered_curves
-from analysis.settings import (
+from analysis.model.errors import InputError, count, listing
+from analysis.model.options import MAX_RUNS, Options
+from analysis.model.runs import MEASUREMENTS, STATUSES, Floats, Run, ordered_curves
+from analysis.model.settings import (
     IDENTITY,
     NONE,
     SWITCHES,
@@ -24,6 +21,9 @@ from analysis.settings import (
     settings_of,
     value_text,
 )
+from analysis.readers.columns import flag_for, read_curves, require_steps, step_column
+from analysis.readers.folders import check_format
+from analysis.readers.sheet import Sheet
 
 Codes = NDArray[np.int64]
 _NO_SETTINGS = {

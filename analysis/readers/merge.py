@@ -5,11 +5,11 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
-from analysis import paper
-from analysis.errors import InputError, count
-from analysis.options import Options
-from analysis.runs import Run
-from analysis.settings import ACROSS_GAMES, IDENTITY, one_spelling
+from analysis.model import paper
+from analysis.model.errors import InputError, count
+from analysis.model.options import Options
+from analysis.model.runs import Run
+from analysis.model.settings import ACROSS_GAMES, IDENTITY, one_spelling
 
 
 def merge(runs: list[Run], options: Options, notes: list[str]) -> list[Run]:
@@ -128,7 +128,7 @@ def _name_seeds(runs: list[Run], options: Options, notes: list[str]) -> None:
     seedless = [run for run in runs if "seed" not in run.settings]
     if not seedless:
         return
-    described = bool(options.factors) or any(set(run.settings) - set(IDENTITY) for run in seedless)
+    described = bool(options.factor) or any(set(run.settings) - set(IDENTITY) for run in seedless)
     seen: Counter[str] = Counter()
     for run in seedless:
         seen[run.name] += 1

@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from analysis.errors import InputError, nearest
+from analysis.model.errors import InputError, nearest
+from analysis.model.runs import Floats
+from analysis.model.settings import NUMBER, key_name
 from analysis.readers.delimited import DelimitedFile
 from analysis.readers.files import ParquetFile
 from analysis.readers.numerals import decimal_mark, is_ambiguous, plain_number
-from analysis.runs import Floats
-from analysis.settings import NUMBER, key_name
 
 _BLANKS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-"]
 

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.options import Options
+from analysis.model.options import Options
+from analysis.model.runs import Floats, Run, ordered_curves
 from analysis.readers.columns import COUNTER_NOTE, read_curves, require_steps, settings_in_name, step_column
 from analysis.readers.sheet import Sheet
 from analysis.readers.wandb_summaries import described_run, read_dicts
-from analysis.runs import Floats, Run, ordered_curves
 
 
 def read_history(sheet: Sheet, options: Options, notes: list[str]) -> list[Run]:

@@ -5,7 +5,9 @@ from collections import defaultdict
 
 import numpy as np
 
-from analysis.options import Options
+from analysis.model.options import Options
+from analysis.model.runs import CURVES, Run, ordered_curves
+from analysis.model.settings import key_name
 from analysis.readers.columns import (
     COUNTER_NOTE,
     missing_metric,
@@ -14,8 +16,6 @@ from analysis.readers.columns import (
     step_column,
 )
 from analysis.readers.sheet import Sheet
-from analysis.runs import CURVES, Run, ordered_curves
-from analysis.settings import key_name
 
 
 def is_panel(sheet: Sheet) -> bool:

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from analysis.errors import InputError, count, listing
-from analysis.options import Options
+from analysis.model.errors import InputError, count, listing
+from analysis.model.options import Options
+from analysis.model.runs import MEASUREMENTS, Run, ordered_curves
+from analysis.model.settings import IDENTITY, SWITCHES, as_number, flatten, key_name
 from analysis.readers.columns import SCORE_MEND, flag_for, missing_metric, renamed_settings, settings_in_name
 from analysis.readers.folders import cause_of, check_format
 from analysis.readers.sheet import Sheet
-from analysis.runs import MEASUREMENTS, Run, ordered_curves
-from analysis.settings import IDENTITY, SWITCHES, as_number, flatten, key_name
 
 _BOOKKEEPING = {
     *("", "name", "state", "notes", "user", "tags", "created", "runtime", "sweep", "id", "group", "job_type"),

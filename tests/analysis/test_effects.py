@@ -5,7 +5,8 @@ import pytest
 from scipy import stats
 
 import analysis
-from analysis import InputError, paper
+from analysis import InputError
+from analysis.model import paper
 from tests.analysis.made_up_studies import (
     EIGHT_CELLS,
     PAPER_CELLS,

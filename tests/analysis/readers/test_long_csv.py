@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import analysis
 from analysis import InputError
-from analysis.options import MAX_FILE_BYTES
+from analysis.model.options import MAX_FILE_BYTES
 from tests.analysis.made_up_studies import (
     make_runs,
     one_row,

@@ -5,12 +5,12 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from analysis.errors import InputError
-from analysis.options import DIAGNOSTICS
+from analysis.model.csv_text import csv_text
+from analysis.model.errors import InputError
+from analysis.model.options import DIAGNOSTICS
+from analysis.model.runs import CURVES, MEASUREMENTS, Run
+from analysis.model.settings import SWITCHES, UNSET
 from analysis.readers.folders import FORMAT
-from analysis.render import csv_text
-from analysis.runs import CURVES, MEASUREMENTS, Run
-from analysis.settings import SWITCHES, UNSET
 
 
 def long_frame(runs: list[Run]) -> pd.DataFrame:

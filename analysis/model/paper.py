@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis.settings import UNSET
+from analysis.model.settings import UNSET
 
 CITATION = "Mnih et al. 2015"
 EVALUATIONS = 120  # behind each number in Tables 3 and 4: 40 evaluations at each of three rates

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.options import DIAGNOSTICS
+from analysis.model.options import DIAGNOSTICS
 
 Floats = NDArray[np.float64]
 

@@ -11,8 +11,8 @@ import pytest
 import analysis
 from analysis import InputError
 from tests.analysis import made_up_studies as made_up
-from tests.analysis import wandb_stand_in
 from tests.analysis.made_up_studies import make_runs, one_row, results, write_csv, write_folders, write_panel
+from tests.analysis.readers import wandb_stand_in
 
 
 @pytest.fixture
