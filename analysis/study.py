@@ -19,7 +19,7 @@ from analysis.model.options import MEASURES, Options, PathArgument
 from analysis.model.runs import Run
 from analysis.model.settings import SWITCHES, UNSET, level_order
 from analysis.output import check_inputs, write_new_file
-from analysis.readers import read_runs
+from analysis.readers import read
 from analysis.readers.long_form import long_csv_text, long_frame
 from analysis.render import Table
 
@@ -55,8 +55,8 @@ class Study:
 
     @classmethod
     def read(cls, inputs: Sequence[PathArgument], options: Options) -> "Study":
-        notes: list[str] = []
-        return cls(read_runs(check_inputs(inputs, options), options, notes), options, notes)
+        given = read(check_inputs(inputs, options), options)
+        return cls(given.runs, given.options, given.notes)
 
     @cached_property
     def cells(self) -> pd.DataFrame:

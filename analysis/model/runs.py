@@ -1,5 +1,8 @@
 """A run, in the one form that every reader produces."""
 
+import math
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -7,13 +10,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.model.options import DIAGNOSTICS
+from analysis.model.settings import as_number
 
 Floats = NDArray[np.float64]
 
-CURVES = ("frames", "updates", "q_mean", "capped", *DIAGNOSTICS)
-# Recorded at each evaluation, so never a setting.
+CURVES = ("frames", "updates", "q_mean", "capped", *DIAGNOSTICS, "random_score")
+# What the trainer records at each evaluation.
 MEASUREMENTS = ("step", "score", "samples", "episodes", "score_sd", "eval_steps", *CURVES)
-STATUSES = ("finished", "diverged", "running", "failed", "killed", "crashed", "preempted", "unfinished")
+STATUSES = (
+    *("finished", "diverged", "running", "failed", "killed", "crashed", "preempted", "unfinished"),
+    "damaged",
+)
+FINISHED_SHARE = 0.98
+
+# The values of the settings `scored_on` and `steps_from`. A run without them has the trainer's protocol.
+_SCORES = {
+    "training": "training returns",
+    "training_mean": "a running mean of training returns",
+    "unknown": "scores that may be evaluations or training returns",
+}
+_STEPS = {
+    "frames": "frames, taken as 4 to an agent step",
+    "iterations": "iterations, taken as 250,000 agent steps each",
+}
 
 
 @dataclass
@@ -25,10 +44,14 @@ class Run:
     name: str = ""
     place: str = ""  # where in the file
     cause: str = ""  # why it went wrong
-    whole_config: bool = False
+    whole_config: bool = False  # the trainer's: a setting that it lacks is a fact, and no gap
     # What the source kept: the curve by agent step, the curve by W&B's row counter, or the last score alone.
     kept: Literal["curve", "counter", "last"] = "curve"
     also_in: set[str] = field(default_factory=set)
+    unused: frozenset[str] = frozenset()  # not among `settings`: the run serves every level of these
+    defaults: frozenset[str] = frozenset()  # the settings that a format-1 run of its kind would lack
+    versions: tuple[dict[str, str], ...] = ()  # each set of versions that it saw, with `git_commit`
+    named_by: tuple[str, ...] = ()  # of a run from outside that stands beside ours: what names its cell
 
     @property
     def source(self) -> str:
@@ -46,6 +69,24 @@ class Run:
     def last_step(self) -> float:
         return float(self.curves["step"][-1]) if len(self.curves["step"]) else 0.0
 
+    @property
+    def tool(self) -> str:
+        return self.settings.get("tool", "ablate" if self.whole_config else "")
+
+    @property
+    def random_score(self) -> float:
+        """What a random policy scores under this run's evaluation; NaN if that was not measured."""
+        return float(self.curves["random_score"][0]) if "random_score" in self.curves else math.nan
+
+    @property
+    def protocol(self) -> dict[str, str]:
+        """In words, what its scores and steps are."""
+        steps = _STEPS.get(self.settings.get("steps_from", ""), "agent steps")
+        return {
+            "score": _SCORES.get(self.settings.get("scored_on", ""), "evaluations"),
+            "step": "W&B's row counter" if self.kept == "counter" else steps,
+        }
+
 
 def ordered_curves(columns: dict[str, Floats]) -> dict[str, Floats]:
     """The scored rows in step order. Of a step that a resumed run logged again, the later row stands."""
@@ -53,3 +94,44 @@ def ordered_curves(columns: dict[str, Floats]) -> dict[str, Floats]:
     rows = scored[np.unique(columns["step"][scored], return_index=True)[1]]
     picked = {name: values[rows] for name, values in columns.items()}
     return {name: v for name, v in picked.items() if name in ("step", "score") or np.isfinite(v).any()}
+
+
+def shortfalls(cell: Sequence[Run]) -> list[str | None]:
+    """For each run of one cell, why it is taken for unfinished. A run that has a status is never judged."""
+    reasons: dict[int, str | None] = {}
+    for kept in {run.kept for run in cell if run.status is None}:
+        peers = [r for r in cell if r.kept == kept and r.status != "diverged" and len(r.curves["step"])]
+        if peers:
+            reasons |= zip(map(id, peers), _shortfalls(peers), strict=True)
+    return [reasons.get(id(run)) if run.status is None else None for run in cell]
+
+
+def _shortfalls(runs: list[Run]) -> list[str | None]:
+    steps = [run.curves["step"] for run in runs]
+    longest, most = max(steps, key=lambda own: own[-1]), max(map(len, steps))
+    # Evaluations share a schedule, and so their first steps. Episodes end when they end.
+    by_episode = runs[0].kept == "curve" and any(
+        not np.array_equal(own[:-1], longest[: len(own) - 1]) for own in steps
+    )
+    fullest = [own[-1] for own in steps if len(own) == most]
+    is_usual = len(fullest) >= max(2, *Counter(map(len, steps)).values())
+    if runs[0].kept == "counter" or (is_usual and min(fullest) < FINISHED_SHARE * max(fullest)):
+        unit = "evaluations" if runs[0].kept == "counter" else "episodes"
+        if not (by_episode and not any(_stops_short(run, longest, by_episode) for run in runs)):
+            return [
+                f"it has {len(own):,} of {most:,} {unit}" if len(own) < FINISHED_SHARE * most else None
+                for own in steps
+            ]
+    return [_stops_short(run, longest, by_episode) for run in runs]
+
+
+def _stops_short(run: Run, longest: Floats, by_episode: bool) -> str | None:
+    planned = as_number(run.settings.get("steps")) if run.tool else None
+    goal = planned or longest[-1]
+    slack = (1 - FINISHED_SHARE) * goal
+    if by_episode or run.settings.get("scored_on") == "training":
+        # The episode under way when the budget ran out was never logged, and may have been the longest yet.
+        gaps = (np.diff(own, prepend=0).max() for own in (run.curves["step"], longest))
+        slack = max(slack, min(2 * max(gaps), goal / 4))
+    is_short = 0 < run.last_step < goal - slack
+    return f"it stops at step {run.last_step:,.0f} of {goal:,.0f}" if is_short else None

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from analysis.model.errors import InputError, nearest
-from analysis.model.options import MAX_RUNS, Options
+from analysis.model.options import MAX_RUNS, Options, PathArgument
+from analysis.model.records import Inputs
 from analysis.model.runs import Run
 from analysis.model.settings import key_name
 from analysis.readers.columns import flag_for
@@ -19,8 +20,9 @@ from analysis.readers.wandb_summaries import read_project_csv, read_runs_table
 _HEADER_WORDS = ("game", "seed", "step", "score", "_step", "name", "state", "summary", "config", "wandb_id")
 
 
-def read_runs(paths: Sequence[Path], options: Options, notes: list[str]) -> list[Run]:
-    """Appends to `notes` whatever a source has lost, and whatever had to be assumed."""
+def read(inputs: Sequence[PathArgument], options: Options) -> Inputs:
+    paths = [Path(path).expanduser() for path in inputs]
+    notes: list[str] = []
     if all(map(_names_run_folders, paths)) and (options.score, options.step or "step") != ("score", "step"):
         raise InputError(
             "--score and --step name columns of CSV files and W&B exports, and the inputs are run folders. "
@@ -47,7 +49,7 @@ def read_runs(paths: Sequence[Path], options: Options, notes: list[str]) -> list
                 f"They have {nearest(theirs, sorted(keys))}." if keys else "Use --name-pattern for run names."
             )
             raise InputError(f"No run has the setting {theirs!r} that {flag_for(ours)} names. {known}")
-    return merge(runs, options, notes)
+    return Inputs(merge(runs, options, notes), notes, options)
 
 
 def _names_run_folders(path: Path) -> bool:

@@ -1,0 +1,39 @@
+"""What reading gives: the runs, and what their study says about them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from analysis.model.options import Options
+from analysis.model.runs import Run
+
+
+@dataclass(frozen=True)
+class Search:
+    """A staged study's tuning, on seeds of its own."""
+
+    over: tuple[str, ...]
+    measure: str
+    runs: list[Run]
+    winners: list[dict[str, Any]]  # each has `game`, and `cell` and `chosen` spelled as settings are
+
+
+@dataclass(frozen=True)
+class Record:
+    """A named study as the trainer wrote it down, in NAME.study.json."""
+
+    name: str
+    command: str
+    factors: tuple[str, ...]
+    tuned: tuple[str, ...]
+    absent: tuple[str, ...] = ()  # the folders of runs that it means and that have not started
+    search: Search | None = None
+    until: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Inputs:
+    runs: list[Run]  # in one order, whatever the order of the inputs
+    notes: list[str]  # what a source has lost, and what had to be assumed
+    options: Options  # the user's, over the record's
+    record: Record | None = None  # the one to follow
