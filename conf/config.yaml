@@ -1,6 +1,7 @@
 # What every environment shares. conf/env/ adds each one's own hyperparameters.
 defaults:
   - _self_
+  - running
   - env: catch
   - replay: "on" # quoted, or YAML reads a boolean
   - target: "on"
@@ -27,19 +28,3 @@ target: {gradient: false}
 q: {init: paper}
 epsilon: {start: 1.0, end: 0.1}
 eval: {epsilon: 0.05, held_out: 500}
-
-# How a run is carried out. None of these is part of its identity.
-out: runs
-report: null
-variants: [""] # in a study: a list of override lines, each swept in turn
-device: auto
-threads: auto
-cuda_graph: false
-checkpoint: {every_s: 300}
-wandb: {project: ablate, entity: null}
-
-hydra:
-  output_subdir: null
-  job: {name: ablate, chdir: false}
-  sweep:
-    dir: ${out}/.sweeps/${now:%Y-%m-%d_%H-%M-%S}

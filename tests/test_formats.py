@@ -82,11 +82,11 @@ def test_every_other_setting_changes_it(paper, key):
 
 def test_a_release_that_adds_a_setting_still_knows_earlier_runs(tmp_path):
     class Later(Config):
-        n_step: int = 1
+        added_later: int = 1
 
     member = stored_member(tmp_path, "finished", Later)
     assert is_done(member)
-    assert not is_done(member.model_copy(update={"n_step": 3}))
+    assert not is_done(member.model_copy(update={"added_later": 3}))
 
 
 def test_a_stored_checkpoint_resumes_to_the_stored_result(tmp_path, capsys):

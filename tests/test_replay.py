@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from running import cohort_of
 from scipy.stats import chisquare
 
-from ablate.config import Replay
+from ablate.config.parts import Replay
 from ablate.envs.lanes import Episode, Lanes, Outcome
 from ablate.replay.memory import Batch, Memory
 from ablate.replay.prioritized import Prioritized

@@ -51,7 +51,7 @@ class Reference:
         self.config, self.online = config, plain_module(exported, config.q.convs)
         self.target = copy.deepcopy(self.online) if config.target.name == "on" else self.online
         parameters = list(self.online.parameters())
-        if config.optimizer == "adam":
+        if config.optimizer.name == "adam":
             self.optimizer = torch.optim.Adam(parameters, config.lr)
         elif config.env.name == "minatar":
             self.optimizer = torch.optim.RMSprop(parameters, config.lr, alpha=0.95, eps=0.01, centered=True)

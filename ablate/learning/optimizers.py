@@ -62,7 +62,7 @@ class Optimizer:
     def __init__(
         self, config: Config, rates: Sequence[float], weights: Weights, compiled: bool = True
     ) -> None:
-        self._config, self._rule = config, {"rmsprop": rmsprop, "adam": adam}[config.optimizer]
+        self._config, self._rule = config, {"rmsprop": rmsprop, "adam": adam}[config.optimizer.name]
         self._weights = weights
         self.gradients, self._means, self._squares = (weights.zeros_like() for _ in range(3))
         self._buffers = tuple(w.flat for w in (weights, self.gradients, self._means, self._squares))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import prod
 
-from ablate.config import QFunction
+from ablate.config.parts import QFunction
 
 Convs = Sequence[tuple[int, int, int]]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numba import njit
 
-from ablate.config import Replay
+from ablate.config.parts import Replay
 from ablate.replay.samplers import Sampler
 from ablate.streams import Uniforms
 

@@ -27,6 +27,7 @@ COLUMNS = {
     "evals": (
         *("step", "frames", "updates", "samples", "episodes", "score", "score_sd", "q_mean", "capped"),
         *("eval_steps", "overestimation", "target_drift", "batch_similarity", "sample_age", "q_error"),
+        *("random_score", "edge_mass"),
     ),
     "train": ("step", "episodes", "return", "loss", "epsilon", "steps_per_s"),
 }
@@ -95,7 +96,7 @@ def _git_commit() -> str | None:
 
 
 def _line(table: str, row: Row) -> str:
-    return ",".join("" if row[column] is None else repr(row[column]) for column in COLUMNS[table]) + "\n"
+    return ",".join("" if row.get(column) is None else repr(row[column]) for column in COLUMNS[table]) + "\n"
 
 
 class Record:

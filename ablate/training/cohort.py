@@ -13,7 +13,7 @@ from ablate.learning.agent import build_agent
 from ablate.state import MemberArrays, State
 from ablate.storage.records import Record
 from ablate.training.diagnostics import Diagnostics
-from ablate.training.evaluation import Evaluation
+from ablate.training.evaluation import Evaluation, random_scores
 from ablate.training.held_out import gather_held_out
 
 
@@ -82,6 +82,8 @@ class Cohort(MemberArrays):
         self.evaluation = self.evaluation or self._new_evaluation()
         self.evaluation.play(pause)
         updates, measures = self.config.updates_by(self.step), self.diagnostics.take() | {"q_mean": q_means}
+        if self.step == 0:
+            measures["random_score"] = random_scores(self.members, self._evaluation_games, self.alive)
         spent = {
             "step": self.step,
             "frames": self.step * self.games.spec.frames_per_step,

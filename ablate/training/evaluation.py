@@ -6,9 +6,11 @@ import numpy as np
 
 from ablate.config import Config
 from ablate.envs.lanes import Lanes, Outcome
-from ablate.learning.acting import QValues, epsilon_greedy
+from ablate.learning.acting import epsilon_greedy
 from ablate.state import MemberArrays, State
 from ablate.streams import Uniforms
+
+_RANDOM_STEPS = 5000
 
 
 class Overestimation(MemberArrays):
@@ -48,14 +50,19 @@ class Evaluation(MemberArrays):
     saved = ("_playing", "_spent", "_capped")
 
     def __init__(
-        self, members: Sequence[Config], games: Lanes, q_values: QValues, step: int, alive: np.ndarray
+        self,
+        members: Sequence[Config],
+        games: Lanes,
+        q_values: Callable[[np.ndarray], np.ndarray],
+        step: int,
+        alive: np.ndarray,
     ) -> None:
         self._settings, self._games, self._q_values = members[0].eval, games, q_values
         shape = (len(members), games.width)
         self._draws = Uniforms([m.seed for m in members], f"evaluation/{step}/exploration", (games.width, 2))
         self._playing = np.broadcast_to(alive[:, None], shape).copy()
         self._spent, self._capped = np.zeros(len(members), np.int64), np.zeros(len(members), np.int64)
-        self._scores: list[list[float]] = [[] for _ in members]
+        self.scores: list[list[float]] = [[] for _ in members]
         self._overestimation = Overestimation(shape, members[0].gamma)
         self._first_q = np.arange(self._playing.size).reshape(shape) * games.spec.actions
         self.ticks = 0
@@ -75,7 +82,7 @@ class Evaluation(MemberArrays):
             self._spent += self._playing.sum(1)
             for episode in outcome.episodes:
                 member = episode.lane // self._games.width
-                self._scores[member].append(episode.score)
+                self.scores[member].append(episode.score)
                 self._capped[member] += episode.capped
                 self._playing.flat[episode.lane] = self._spent[member] < self._settings.steps
             self.ticks += 1
@@ -93,7 +100,7 @@ class Evaluation(MemberArrays):
         return q
 
     def result(self, member: int) -> dict[str, float | None]:
-        scores = self._scores[member]
+        scores = self.scores[member]
         return {
             "episodes": len(scores),
             "score": float(np.mean(scores)),
@@ -106,13 +113,27 @@ class Evaluation(MemberArrays):
     def state(self, member: int) -> State:
         return super().state(member) | {
             "ticks": self.ticks,
-            "scores": np.array(self._scores[member]),
+            "scores": np.array(self.scores[member]),
             "games": self._games.state(member),
             "overestimation": self._overestimation.state(member),
         }
 
     def restore(self, member: int, state: State) -> None:
         super().restore(member, state)
-        self.ticks, self._scores[member] = state["ticks"], state["scores"].tolist()
+        self.ticks, self.scores[member] = state["ticks"], state["scores"].tolist()
         self._games.restore(member, state["games"])
         self._overestimation.restore(member, state["overestimation"])
+
+
+def random_scores(members: Sequence[Config], games: Lanes, alive: np.ndarray) -> np.ndarray:
+    """What a uniformly random policy scores, [runs]. An untrained network is no such policy."""
+    settings = members[0].eval
+    settings = settings.model_copy(update={"epsilon": 1.0, "steps": min(settings.steps, _RANDOM_STEPS)})
+
+    def no_preference(states: np.ndarray) -> np.ndarray:
+        return np.zeros((*states.shape[:2], games.spec.actions), np.float32)
+
+    players = [member.model_copy(update={"eval": settings}) for member in members]
+    evaluation = Evaluation(players, games, no_preference, 0, alive)
+    evaluation.play(lambda: None)
+    return np.array([np.mean(scores) if scores else np.nan for scores in evaluation.scores])
