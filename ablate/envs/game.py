@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-# frame, reward, life lost, terminated, truncated
+# frame, reward, life lost, terminated, truncated. The game's next call may overwrite the frame.
 Step = tuple[np.ndarray, float, bool, bool, bool]
 
 
@@ -20,6 +20,7 @@ class Spec:
     frames_per_step: int = 1
     time_limit: int | None = None
     sparse: bool = False  # a small image with few lit pixels
+    masked: bool = False  # whether the game says which actions are legal
 
     @property
     def actions(self) -> int:
@@ -46,6 +47,7 @@ class Game(ABC):
     """After a seeded reset, a game's course must depend only on that seed and the calls since."""
 
     spec: Spec
+    legal: np.ndarray | None = None  # if the spec is masked: bool [actions], for the newest frame
 
     @abstractmethod
     def reset(self, seed: int | None) -> np.ndarray: ...
@@ -59,6 +61,10 @@ class Game(ABC):
     def frame_of(self, observation: Any) -> np.ndarray:
         """From an observation as the game's own library gives it."""
         return np.asarray(observation)
+
+    def legal_of(self, info: dict[str, Any]) -> np.ndarray | None:
+        """From the `info` that the game's own library gives. None unless the spec is masked."""
+        return None
 
     def action_of(self, index: int) -> Any:
         """As the game's own library takes it."""

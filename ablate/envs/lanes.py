@@ -1,20 +1,16 @@
-"""Many games played in step: frame stacks, episodes, scores and exact restoration."""
+"""Many games played in step: frame stacks, episodes, scores, failures and exact restoration."""
 
-from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
 
 from ablate.config import Config
-from ablate.envs import make_game
 from ablate.envs.game import Spec
+from ablate.envs.lane import Lane
 from ablate.errors import UsageError
 from ablate.state import State
-from ablate.streams import generator
-
-# A lane is restored by replaying its actions since the last seeded reset. This bounds that log.
-RESEED_AFTER = 10_000
 
 
 class Episode(NamedTuple):
@@ -24,6 +20,7 @@ class Episode(NamedTuple):
     score: float  # raw
     capped: bool
     last_frame: np.ndarray | None  # where the episode was cut off, so that its value can be bootstrapped
+    last_legal: np.ndarray | None = None  # the mask that goes with `last_frame`
 
 
 class Outcome(NamedTuple):
@@ -36,66 +33,65 @@ class Outcome(NamedTuple):
     episodes: list[Episode]
 
 
-class Lane:
-    """One game, and the log that can bring it back."""
-
-    def __init__(self, config: Config) -> None:
-        self.game = make_game(config.env, config.game)
-        self._seed = config.seed
-
-    def restart(self, purpose: str, seeding: int = 0) -> np.ndarray:
-        self.purpose, self.seeding, self.log = purpose, seeding, array("H")
-        self.score, self.steps = 0.0, 0
-        return self.game.reset(int(generator(self._seed, purpose, seeding).integers(2**31 - 1)))
-
-    def next_episode(self) -> np.ndarray:
-        if len(self.log) >= RESEED_AFTER:
-            return self.restart(self.purpose, self.seeding + 1)
-        self.score, self.steps = 0.0, 0
-        return self.game.reset(None)
-
-
 class Lanes:
-    """`width` games for each member of a cohort. Lane `member * width + i` is that member's i-th."""
+    """`width` games for each member of a cohort. Lane `member * width + i` is that member's i-th.
+
+    A member whose game goes wrong is entered in `failures`. Its lanes then idle: they have reward 0 and end no
+    episode. A member that is alone has no others to spare, so its failure is raised.
+    """
 
     def __init__(self, members: Sequence[Config], width: int = 1, threads: int = 1) -> None:
         config = members[0]
         assert config.history and config.env.max_episode_steps
         self._cap, self._life_terminal = config.env.max_episode_steps, config.env.life_terminal
-        self._clip, self._game_name = config.clip_rewards, config.game
-        self._threads, self.width = threads, width
+        self._clip, self._game_name, self._history = config.clip_rewards, config.game, config.history
+        self._ahead, self.width = threads - 1, width
         self.lanes = [Lane(member) for member in members for _ in range(width)]
         self.spec = self.lanes[0].game.spec
         self._stacks = np.zeros((len(self.lanes), config.history, *self.spec.shape), self.spec.dtype)
         self.states = self._stacks.reshape(len(members), width, -1)
         self.frames = self._stacks[:, -1]
+        self._masks = np.ones((len(self.lanes), self.spec.actions), bool) if self.spec.masked else None
+        # [members, width, actions], for `states`. Some action is always legal.
+        self.legal = None if self._masks is None else self._masks.reshape(len(members), width, -1)
+        self.failures: dict[int, Exception] = {}
         self._actions = np.zeros(len(self.lanes), np.int64)
-        self._playing: Sequence[int] = range(len(self.lanes))
+        self._working: Sequence[int] = range(len(self.lanes))
+        self._playing, self._purpose, self._ticks = self._working, "", 0
 
     def reset(self, purpose: str) -> None:
         self._stacks[:] = 0
-        for index, lane in enumerate(self.lanes):
-            self.frames[index] = lane.restart(f"{purpose}/{index % self.width}")
+        self._purpose, self._ticks = purpose, 0
+        for index in self._working:
+            try:
+                self._show(index, self.lanes[index].restart(f"{purpose}/{index % self.width}"))
+            except Exception as error:
+                self._fail(index, error)
 
     def start(self, actions: np.ndarray, playing: Sequence[int] | None = None) -> None:
         """Set a step going. With threads to spare, emulators work on it until `finish`."""
         self._actions = actions.ravel()
-        self._playing = range(len(self.lanes)) if playing is None else playing
-        for index in self._playing[: self._threads - 1]:
-            self.lanes[index].game.begin(self._actions[index])
+        if playing is not None and self.failures:
+            playing = [index for index in playing if index // self.width not in self.failures]
+        self._playing = self._working if playing is None else playing
+        if self._ahead:
+            for index in self._playing[: self._ahead]:
+                self.lanes[index].game.begin(self._actions[index])
 
     def finish(self) -> Outcome:
         """Complete the step. Lanes that sat it out have reward 0, and their states mean nothing."""
-        actions, playing, ahead = self._actions.tolist(), self._playing, self._threads - 1
+        actions = self._actions.tolist()
         rewards, terminals = np.zeros(len(actions), np.float32), np.zeros(len(actions), bool)
         episodes: list[Episode] = []
-        if self._stacks.shape[1] > 1:
+        self._ticks += 1
+        if self._history > 1:
             self._stacks[:, :-1] = self._stacks[:, 1:]
-        for turn, index in enumerate(playing):
-            if ahead and turn + ahead < len(playing):
-                upcoming = playing[turn + ahead]
-                self.lanes[upcoming].game.begin(actions[upcoming])
-            reward, terminal = self._play(index, actions[index], episodes)
+        for index in self._keeping_ahead(actions) if self._ahead else self._playing:
+            try:
+                reward, terminal = self._play(index, actions[index], episodes)
+            except Exception as error:
+                self._fail(index, error)
+                continue
             if reward:
                 rewards[index] = max(-1.0, min(1.0, reward)) if self._clip else reward
             if terminal:
@@ -106,19 +102,60 @@ class Lanes:
         self.start(actions, playing)
         return self.finish()
 
+    def _keeping_ahead(self, actions: list[int]) -> Iterator[int]:
+        for turn, index in enumerate(self._playing, self._ahead):
+            if turn < len(self._playing):
+                self.lanes[self._playing[turn]].game.begin(actions[self._playing[turn]])
+            yield index
+
     def _play(self, index: int, action: int, episodes: list[Episode]) -> tuple[float, bool]:
         lane = self.lanes[index]
         frame, reward, life_lost, terminated, truncated = lane.game.step(action)
+        if not isfinite(reward):
+            raise self._fault(f"a reward of {reward}", "Rewards must be finite.")
         lane.log.append(action)
         lane.score += reward
         lane.steps += 1
         if terminated or truncated or lane.steps >= self._cap:
-            capped = not (terminated or truncated)
-            episodes.append(Episode(index, lane.score, capped, None if terminated else frame))
-            frame = lane.next_episode()
+            ended = (
+                Episode(index, lane.score, False, None) if terminated else self._cut(index, frame, truncated)
+            )
             self._stacks[index] = 0
-        self.frames[index] = frame
+            self._show(index, lane.next_episode())
+            episodes.append(ended)
+        elif self._masks is None:
+            self.frames[index] = frame  # the usual step, spared a call
+        else:
+            self._show(index, frame)
         return reward, terminated or (life_lost and self._life_terminal)
+
+    def _cut(self, index: int, frame: np.ndarray, truncated: bool) -> Episode:
+        lane, legal = self.lanes[index], self.lanes[index].game.legal
+        if legal is not None:
+            legal = legal.copy() if legal.any() else np.ones_like(legal)
+        return Episode(index, lane.score, not truncated, np.array(frame, self.spec.dtype), legal)
+
+    def _show(self, index: int, frame: np.ndarray) -> None:
+        self.frames[index] = frame
+        if self._masks is not None:
+            self._masks[index] = self.lanes[index].game.legal
+            if not np.count_nonzero(self._masks[index]):
+                raise self._fault("no legal action", "End the episode there, or allow an action that passes.")
+
+    def _moment(self) -> str:
+        return f"at step {self._ticks * self.width:,} of {self._purpose.replace('/', ' at step ')}"
+
+    def _fault(self, what: str, mend: str) -> UsageError:
+        return UsageError(f"{self._game_name} gave {what} {self._moment()}. {mend}")
+
+    def _fail(self, index: int, error: Exception) -> None:
+        if len(self.states) == 1:
+            raise error
+        self.failures.setdefault(index // self.width, error)
+        self._working = [other for other in self._working if other // self.width not in self.failures]
+        self._stacks[index] = 0
+        if self._masks is not None:
+            self._masks[index] = True
 
     def _lanes_of(self, member: int) -> range:
         return range(member * self.width, (member + 1) * self.width)
@@ -130,24 +167,39 @@ class Lanes:
                 "seeding": self.lanes[index].seeding,
                 "log": np.array(self.lanes[index].log),
                 "score": self.lanes[index].score,
+                "earlier_scores": self.lanes[index].earlier_scores,
                 "stack": self._stacks[index],
                 "action": int(self._actions[index]),
+                "ticks": self._ticks,
             }
             for slot, index in enumerate(self._lanes_of(member))
         }
 
     def restore(self, member: int, state: State) -> None:
         for slot, index in enumerate(self._lanes_of(member)):
-            saved, lane = state[str(slot)], self.lanes[index]
-            self.frames[index] = lane.restart(saved["purpose"], saved["seeding"])
-            for action in saved["log"].tolist():
-                self._play(index, action, [])
-            if lane.score != saved["score"] or self.frames[index].tobytes() != saved["stack"][-1].tobytes():
-                raise UsageError(
-                    f"{self._game_name} played differently from the same seed and actions, so it cannot resume. "
-                    "Make it draw only from reset(seed=...), or delete the run's folder to start afresh."
-                )
-            self._stacks[index], self._actions[index] = saved["stack"], saved["action"]
+            try:
+                self._replay(index, state[str(slot)])
+            except Exception as error:
+                self._fail(index, error)
+        self._playing = self._working
+
+    def _replay(self, index: int, saved: State) -> None:
+        lane = self.lanes[index]
+        self._purpose, self._ticks = (
+            saved["purpose"].rpartition("/")[0],
+            saved.get("ticks", len(saved["log"])),
+        )
+        self._show(index, lane.restart(saved["purpose"], saved["seeding"]))
+        for action in saved["log"].tolist():
+            self._play(index, action, [])
+        scores = saved["score"], saved.get("earlier_scores", lane.earlier_scores)  # older saves lack it
+        same_frame = self.frames[index].tobytes() == saved["stack"][-1].tobytes()
+        if (lane.score, lane.earlier_scores) != scores or not same_frame:
+            raise UsageError(
+                f"{self._game_name} played differently from the same seed and actions, so it cannot resume. "
+                "Restore it as it was and let it draw only from reset(seed=...), or delete the run's folder."
+            )
+        self._stacks[index], self._actions[index] = saved["stack"], saved["action"]
 
 
 def evaluation_width(config: Config, spec: Spec) -> int:

@@ -67,7 +67,7 @@ class Memory:
         columns["ended"][:, slot] = columns["cut"][:, slot] = False
         columns["depth"][:, following] = self._deeper[columns["depth"][:, slot]]
         self._frames.write(following, outcome.frames.reshape(len(outcome.frames), -1))
-        for member, _, _, last_frame in outcome.episodes:
+        for member, _, _, last_frame, _ in outcome.episodes:
             columns["ended"][member, slot], columns["depth"][member, following] = True, 0
             if last_frame is not None:
                 columns["cut"][member, slot] = True

@@ -24,7 +24,7 @@ from ablate.training.loop import train
 from ablate.training.supervisor import Supervisor
 
 
-def train_runs(members: Sequence[Config], threads: int, stop: StopRequest, board: Path | None) -> None:
+def train_runs(members: Sequence[Config], threads: int, stop: StopRequest, board: Path | None = None) -> None:
     pending = list(members)
     while pending:
         try:
