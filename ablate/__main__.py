@@ -49,9 +49,13 @@ def main() -> int:
 
     sweep = read_sweep(arguments.overrides, arguments.config_dir)
     if arguments.cfg:
-        from ablate.storage.identity import flatten
+        from ablate.storage.identity import all_settings, flatten
 
-        for key, value in flatten(sweep.jobs[0][0].model_dump(mode="json", exclude_defaults=True)).items():
+        question = sweep.study.question
+        settings = all_settings(sweep.jobs[0][0]) | question.options.model_dump(exclude_unset=True)
+        for name, section in {"tune": question.search, "until": question.until}.items():
+            settings |= flatten({name: section.model_dump()}) if section else {}
+        for key, value in settings.items():
             print(f"{key}: {value if isinstance(value, str) else json.dumps(value)}")
         return 0
 

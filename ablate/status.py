@@ -8,12 +8,13 @@ from ablate.errors import UsageError
 from ablate.progress import columns, duration
 from ablate.storage.standing import Standing, standing_of
 
-STATES = ("finished", "running", "stalled", "diverged", "failed")
+STATES = ("finished", "running", "stalled", "diverged", "damaged", "failed")
 
 
 def main() -> int:
     parser = Parser(
-        "python -m ablate.status", "Show which runs are finished, running, stalled, diverged or failed."
+        "python -m ablate.status",
+        "Show which runs are finished, running, stalled, diverged, damaged or failed.",
     )
     parser.add_argument("out", nargs="?", default="runs", help="the runs' folder (default: runs)")
     parser.add_argument("--all", action="store_true", help="list the finished runs too")
@@ -45,7 +46,7 @@ def describe(out: Path, with_finished: bool = False) -> str:
     lines = [columns([("state", "done", "left", "runs", "seeds", "cause"), *rows]), ""] if rows else []
     counts = Counter(standing.state for standing in standings.values())
     lines.append(", ".join(f"{counts[state]} {state}" for state in STATES if counts[state]) + ".")
-    if counts["stalled"] or counts["failed"]:
+    if counts["stalled"] or counts["damaged"] or counts["failed"]:
         lines.append(
             "Unless their jobs are in the queue, run the same command again to go on with those left."
         )

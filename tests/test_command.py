@@ -24,7 +24,7 @@ from ablate.sweeps.sweep import read_sweep
         ("++epsilon.stpes=5", "Did you mean epsilon.steps"),
         ("replay=maybe", "Choose from off, on, prioritized"),
         ("replay off", "Write key=value"),
-        ("optimizer=sgd", "'rmsprop' or 'adam'"),
+        ("loss=l1", "'huber' or 'mse'"),
         ("study=table5", "Choose from"),
         ("env=atari game=brekout", "Did you mean breakout"),
         ("env=minatar game=pong", "Choose from asterix"),

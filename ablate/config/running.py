@@ -24,3 +24,4 @@ class Running(Section):
     cuda_graph: bool = Field(exclude=True)
     checkpoint: Checkpoint
     wandb: Wandb
+    swept: tuple[str, ...] = Field((), exclude=True)  # the keys that its label adds to the switches

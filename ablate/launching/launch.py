@@ -4,7 +4,6 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from filelock import FileLock
 
@@ -17,6 +16,7 @@ from ablate.launching.resources import allotted_memory, available_memory, share_
 from ablate.launching.slurm import check_submission, run_and_requeue
 from ablate.progress import say
 from ablate.storage.records import is_done
+from ablate.storage.studies import write_study
 from ablate.storage.tracking import check_login, mirror_finished
 from ablate.sweeps.sweep import Sweep
 from ablate.training import checkpoint
@@ -30,7 +30,13 @@ def unfinished_jobs(sweep: Sweep) -> dict[int, list[Config]]:
     return {n: left for n, job in enumerate(sweep.jobs) if (left := [m for m in job if not is_done(m)])}
 
 
+def record(sweep: Sweep) -> None:
+    if (study := sweep.study).name:
+        write_study(study.source, study.entries(study.jobs), study.narrowed)
+
+
 def announce(sweep: Sweep, jobs: Sequence[Sequence[Config]]) -> None:
+    record(sweep)
     runs, left = sum(map(len, sweep.jobs)), sum(map(len, jobs))
     if len(sweep.jobs) > 1:
         say(
@@ -78,6 +84,7 @@ def launch_one(sweep: Sweep, number: int) -> int:
     job = sweep.jobs[number]
     check_login(job)
     check_sweep([job] if not all(map(is_done, job)) else [], available_memory(), runs_here=True)
+    record(sweep)
     result = run_and_requeue(sweep.hydra.hydra.launcher.get("max_num_timeout", MOST_REQUEUES), job)
     return _conclude(sweep, [job], [result])
 
@@ -113,13 +120,15 @@ def _conclude(sweep: Sweep, jobs: Sequence[Sequence[Config]], results: Sequence[
         if len(jobs) > 1:
             say(f"{failures} of {len(jobs)} jobs failed. The same command tries them again.", error=True)
         return 1
-    out = sweep.jobs[0][0].out
+    study = sweep.study
     if left := sum(map(len, unfinished_jobs(sweep).values())):
-        say(f"{left} of the runs are left to other processes: python -m ablate.status {shlex.quote(out)}")
-    elif sweep.report:
-        with FileLock(Path(out).expanduser() / ".report"):  # two array tasks may finish together
-            paths = [str(Path(path).expanduser()) for path in (out, sweep.report)]
-            return subprocess.call([sys.executable, "-m", "analysis", f"--out={paths[1]}", "--", paths[0]])
+        say(
+            f"{left} of the runs are left to other processes: python -m ablate.status {shlex.quote(str(study.out))}"
+        )
+    elif study.report:
+        with FileLock(study.out / ".report"):  # two array tasks may finish together
+            words = ["-P", "-m", "analysis", f"--out={study.report}", "--", str(study.out)]
+            return subprocess.call([sys.executable, *words])
     elif sum(map(len, sweep.jobs)) > 1:
-        say(f"For the tables: python -m analysis {shlex.quote(out)}")
+        say(f"For the tables: python -m analysis {shlex.quote(str(study.source))}")
     return 0

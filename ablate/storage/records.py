@@ -4,21 +4,18 @@ import csv
 import json
 import math
 import os
-import platform
 import socket
-import subprocess
 import time
-from contextlib import suppress
-from functools import cache
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from ablate.config import Config
 from ablate.errors import UsageError
 from ablate.state import State
+from ablate.storage.damage import damage_in, sizes_in
 from ablate.storage.files import replacing
-from ablate.storage.identity import run_folder, settings_hash
+from ablate.storage.identity import defaults_of, run_folder, settings_hash
+from ablate.storage.provenance import provenance, versions_seen
 
 FORMAT = 1
 HEARTBEAT_S = 30  # a live run rewrites its run.json this often
@@ -69,30 +66,8 @@ def read_rows(folder: Path) -> list[tuple[str, Row]]:
 
 
 def is_done(config: Config) -> bool:
-    return (read_run(run_folder(config)) or {}).get("status") in DONE
-
-
-@cache
-def provenance() -> dict[str, Any]:
-    versions = {"python": platform.python_version()}
-    for package in ("dqn-ablate", "torch", "numpy", "numba", "gymnasium", "ale-py", "minatar"):
-        with suppress(metadata.PackageNotFoundError):
-            versions[package] = metadata.version(package)
-    return {"versions": versions, "git_commit": _git_commit()}
-
-
-def _git_commit() -> str | None:
-    """Of ablate's own code: the checkout's, or the one that pip installed from."""
-    checkout = Path(__file__).parents[2]
-    with suppress(OSError, subprocess.CalledProcessError, metadata.PackageNotFoundError):
-        if (checkout / ".git").exists() and (checkout / "conf").is_dir():
-            command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-            return subprocess.check_output(
-                command, cwd=checkout, text=True, stderr=subprocess.DEVNULL
-            ).strip()
-        origin = json.loads(metadata.distribution("dqn-ablate").read_text("direct_url.json") or "{}")
-        return origin.get("vcs_info", {}).get("commit_id")
-    return None
+    run = read_run(folder := run_folder(config))
+    return run is not None and run["status"] in DONE and not damage_in(folder, run)
 
 
 def _line(table: str, row: Row) -> str:
@@ -109,6 +84,7 @@ class Record:
         self.diverged_at: int | None = None
         self.is_done = False
         self._started = time.monotonic()
+        self._earlier_versions: list[dict[str, Any]] = []
 
     def open(self) -> None:
         for table, columns in COLUMNS.items():
@@ -153,18 +129,30 @@ class Record:
             "device": self.device,
             "threads": self._threads,
             **provenance(),
-            "config": self.config.model_dump(mode="json", exclude_defaults=True),
+            "versions_seen": self._versions_seen,
+            "files": sizes_in(self.folder) if status in DONE else None,
+            "config": self.config.model_dump(mode="json"),
+            "defaults": defaults_of(self.config),
+            "unused": self.config.unused,
         }
         write_run(self.folder, run)
         self.is_done = status in DONE
+
+    @property
+    def _versions_seen(self) -> list[dict[str, Any]]:
+        return self._earlier_versions + [provenance()] * (provenance() not in self._earlier_versions)
 
     def state(self) -> State:
         return {
             "rows": self.rows,
             "diverged_at": self.diverged_at,
             "seconds": time.monotonic() - self._started,
+            "versions_seen": self._versions_seen,
         }
 
     def restore(self, state: State) -> None:
         self.rows, self.diverged_at = [tuple(entry) for entry in state["rows"]], state["diverged_at"]
         self._started -= state["seconds"]
+        # The first checkpoints had no versions. The run's record then has those that saved it.
+        saved = state if "versions_seen" in state else read_run(self.folder)
+        self._earlier_versions = versions_seen(saved) if saved else []

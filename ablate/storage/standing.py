@@ -9,13 +9,14 @@ import psutil
 
 from ablate.errors import UsageError
 from ablate.progress import duration
-from ablate.storage.records import HEARTBEAT_S, read_run
+from ablate.storage.damage import damage_in
+from ablate.storage.records import DONE, HEARTBEAT_S, read_run
 
 _SILENT_S = 10 * HEARTBEAT_S
 
 
 class Standing(NamedTuple):
-    state: str  # finished, running, stalled, diverged or failed
+    state: str  # finished, running, stalled, diverged, damaged or failed
     fraction: float = 0.0
     seconds_left: float | None = None
     cause: str = ""
@@ -24,6 +25,8 @@ class Standing(NamedTuple):
 def standing_of(folder: Path) -> Standing:
     try:
         run = read_run(folder)
+        if run and run["status"] in DONE and (damage := damage_in(folder, run)):
+            return Standing("damaged", cause=damage)
         return _judge(run) if run else Standing("stalled", cause="It has not started.")
     except UsageError as error:
         return Standing("failed", cause=str(error))

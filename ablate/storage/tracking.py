@@ -1,5 +1,6 @@
 """Mirroring runs to Weights & Biases, from a thread, so that W&B can neither hold training up nor stop it."""
 
+import json
 import os
 import shutil
 import threading
@@ -17,11 +18,11 @@ from ablate.errors import UsageError, cause
 from ablate.progress import say
 from ablate.storage.claims import claiming
 from ablate.storage.files import replacing
-from ablate.storage.identity import SWITCHES, run_folder, settings_hash, settings_of
+from ablate.storage.identity import run_folder, settings_hash, settings_of, shown_switches
+from ablate.storage.provenance import provenance, versions_seen
 from ablate.storage.records import DONE, FORMAT, Row, is_done, read_rows, read_run
 from ablate.training.interrupts import StopRequest
 
-_IN_NAME = ("env", "game", *SWITCHES, "lr", "seed")
 _LOG_EVERY_S = 5
 _PATIENCE_S = 120
 _PATIENCE_WHEN_STOPPED_S = 5  # SLURM's grace is 30 s
@@ -53,8 +54,11 @@ def check_login(members: Iterable[Config]) -> None:
 def run_name(config: Config) -> str:
     """A chart's export keeps only the name, so it holds all that the analysis needs."""
     settings = settings_of(config)
-    rest = settings_hash(config, ignoring=_IN_NAME)[:6]
-    return " ".join([*(f"{key}={settings[key]}" for key in _IN_NAME), f"rest={rest}"])
+    named = dict.fromkeys(
+        ("env", "game", "replay", "target", "q", "double", *shown_switches(config), "lr", "seed")
+    )
+    rest = settings_hash(config, ignoring=named)[:6]
+    return " ".join([*(f"{key}={settings[key]}" for key in named), f"rest={rest}"])
 
 
 def _own_file(config: Config, kind: str) -> Path:
@@ -85,7 +89,11 @@ class _MirroredRun:
             resume="allow" if is_online else None,
             name=run_name(config),
             config={k.replace(".", "/"): v for k, v in settings_of(config).items()}
-            | {"ablate_format": FORMAT},
+            | {
+                "ablate_format": FORMAT,
+                "ablate_unused": ",".join(config.unused),
+                "ablate_versions": json.dumps(versions_seen(read_run(folder.parent) or provenance())),
+            },
             reinit="create_new",
             settings=wandb.Settings(
                 silent=True,

@@ -1,17 +1,21 @@
 """The command line's `key=value` words, as people type them, in the form that Hydra takes."""
 
 import itertools
+import json
+import math
 import re
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 
+from ablate.config import SWITCHES
 from ablate.errors import UsageError
 
-GROUPS = ("env", "replay", "target", "q", "double", "wandb", "study")
+GROUPS = ("env", *SWITCHES, "wandb", "study")
 MAX_JOBS = 10_000
 _FREE_TEXT = ("out", "report", "wandb.project", "wandb.entity")
 _SYNONYMS = {
@@ -34,8 +38,8 @@ def parse_overrides(words: Iterable[str]) -> Choices:
             key = key.lstrip("+")  # every setting exists already; with +, Hydra would accept a misspelt one
         is_text = key in _FREE_TEXT or (key == "game" and "," not in value)
         if is_text and value != "null" and value[0] not in "'\"":
-            value = QuotedString(value, Quote.single).with_quotes()
-        choices[key] = [_usual_spelling(key, each) for each in _swept_values(key, value)]
+            value = quoted(value)
+        choices[key] = [usual_spelling(key, each) for each in _swept_values(key, value)]
     return choices
 
 
@@ -54,7 +58,7 @@ def _swept_values(key: str, value: str) -> list[str]:
     return values
 
 
-def _usual_spelling(key: str, value: str) -> str:
+def usual_spelling(key: str, value: str) -> str:
     if key not in GROUPS:
         return value
     name = value.strip("'\"")
@@ -65,15 +69,25 @@ def _usual_spelling(key: str, value: str) -> str:
     return _SYNONYMS.get(name.lower(), name)
 
 
-def combinations(choices: Choices) -> list[dict[str, str]]:
-    product = itertools.islice(itertools.product(*choices.values()), MAX_JOBS + 1)
-    jobs = [dict(zip(choices, values, strict=True)) for values in product]
-    if len(jobs) > MAX_JOBS:
+def combinations(*grids: Choices) -> list[dict[str, str]]:
+    """One for each job of each grid."""
+    if (jobs := sum(math.prod(map(len, grid.values())) for grid in grids)) > MAX_JOBS:
         raise UsageError(
-            f"A sweep can have {MAX_JOBS:,} jobs. Split it, or train seeds together: 'seed=[0,1]'."
+            f"A sweep can have {MAX_JOBS:,} jobs, and this one has {jobs:,} or more. "
+            "Split it, or write its seeds as a list: 'seed=[0,1]'."
         )
-    return jobs
+    return [
+        dict(zip(grid, values, strict=True)) for grid in grids for values in itertools.product(*grid.values())
+    ]
 
 
-def typed_value(key: str, value: str) -> Any:
-    return OverridesParser.create().parse_override(f"{key}={value}").value()
+def quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
+
+
+@cache
+def typed_value(value: str) -> Any:
+    # Hydra's parser would take seconds over a sweep of ten thousand numbers.
+    if re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?", value, re.ASCII):
+        return json.loads(value)
+    return OverridesParser.create().parse_override(f"key={value}").value()
