@@ -14,9 +14,9 @@ from analysis.model.settings import as_number
 
 Floats = NDArray[np.float64]
 
-CURVES = ("frames", "updates", "q_mean", "capped", *DIAGNOSTICS, "random_score")
+CURVES = ("frames", "updates", "samples", "q_mean", "capped", *DIAGNOSTICS, "random_score")
 # What the trainer records at each evaluation.
-MEASUREMENTS = ("step", "score", "samples", "episodes", "score_sd", "eval_steps", *CURVES)
+MEASUREMENTS = ("step", "score", "episodes", "score_sd", "eval_steps", *CURVES)
 STATUSES = (
     *("finished", "diverged", "running", "failed", "killed", "crashed", "preempted", "unfinished"),
     "damaged",
@@ -50,6 +50,7 @@ class Run:
     also_in: set[str] = field(default_factory=set)
     unused: frozenset[str] = frozenset()  # not among `settings`: the run serves every level of these
     defaults: frozenset[str] = frozenset()  # the settings that a format-1 run of its kind would lack
+    chosen: frozenset[str] = frozenset()  # the settings that a search on other seeds chose
     versions: tuple[dict[str, str], ...] = ()  # each set of versions that it saw, with `git_commit`
     named_by: tuple[str, ...] = ()  # of a run from outside that stands beside ours: what names its cell
 

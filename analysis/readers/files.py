@@ -1,53 +1,42 @@
-"""Opens an input within the size limits: as text, or as a Parquet file's columns."""
+"""Opens an input within the size limits, which hold for every format."""
 
+import json
 from pathlib import Path
-
-import pyarrow as pa
-import pyarrow.compute as pc
+from typing import Any
 
 from analysis.model.errors import InputError
 from analysis.model.options import MAX_FILE_BYTES, MAX_ROWS
 
 
-def check_rows(path: Path, rows: int) -> None:
+class UnknownKind(InputError):
+    """In a folder such a file is passed over. Named as an input, it is refused."""
+
+
+def check_rows(source: object, rows: int) -> None:
     if rows > MAX_ROWS:
-        raise InputError(f"{path} has over {MAX_ROWS:,} rows, the limit. Keep only the evaluation rows.")
+        raise InputError(f"{source} has over {MAX_ROWS:,} rows, the limit. Keep only the evaluation rows.")
 
 
-def _check_size(path: Path) -> None:
-    size = path.stat().st_size
+def check_size(source: object, size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise InputError(
-            f"{path} is {size / 2**20:,.0f} MiB, over the limit of {MAX_FILE_BYTES // 2**20} MiB a file. "
+            f"{source} is {size / 2**20:,.0f} MiB, over the limit of {MAX_FILE_BYTES // 2**20} MiB a file. "
             "Keep only the evaluation rows, or split it by game."
         )
 
 
 def read_text(path: Path) -> str:
-    _check_size(path)
+    check_size(path, path.stat().st_size)
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' (or as UTF-8 JSON).") from None
 
 
-class ParquetFile:
-    """Its scalar columns as text, like a `DelimitedFile`'s."""
-
-    delimiter = None
-
-    def __init__(self, path: Path) -> None:
-        from pyarrow import parquet
-
-        _check_size(path)
-        try:
-            file = parquet.ParquetFile(path)
-            check_rows(path, file.metadata.num_rows)
-            table = file.read()
-            self.names = [field.name for field in table.schema if not pa.types.is_nested(field.type)]
-            self.columns = [pc.cast(table[name], pa.string()).fill_null("") for name in self.names]
-        except pa.ArrowException as error:
-            raise InputError(f"{path} is not readable as Parquet ({error}). Export it again.") from None
-
-    def place(self, row: int) -> str:
-        return f"row {row + 1}"
+def read_json(path: Path, mend: str) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}). {mend}") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply to be read. {mend}") from None

@@ -1,4 +1,4 @@
-"""A CSV or Parquet file as columns of text, however a person or a spreadsheet saved it."""
+"""A table's numbers and texts, however a person or a spreadsheet saved it."""
 
 import re
 from collections.abc import Iterable
@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -13,36 +14,51 @@ from numpy.typing import NDArray
 from analysis.model.errors import InputError, nearest
 from analysis.model.runs import Floats
 from analysis.model.settings import NUMBER, key_name
-from analysis.readers.delimited import DelimitedFile
-from analysis.readers.files import ParquetFile
+from analysis.readers.cells import split_csv, split_frame, split_parquet
 from analysis.readers.numerals import decimal_mark, is_ambiguous, plain_number
 
+FRAME = Path("the DataFrame")
 _BLANKS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-"]
 
 
 class Sheet:
     """Columns are addressed by position, because W&B repeats a header when two runs share a name."""
 
-    def __init__(self, path: Path, header_words: Iterable[str], decimal: str | None = None) -> None:
-        self.path, self._given_decimal = path, decimal
-        self._file: ParquetFile | DelimitedFile = (
-            ParquetFile(path) if path.suffix.lower() == ".parquet" else DelimitedFile(path, header_words)
-        )
-        self.names = [name.strip() for name in self._file.names]
+    def __init__(
+        self,
+        source: Path | pd.DataFrame,
+        header_words: Iterable[str] = (),
+        decimal: str | None = None,
+        may_be_cut: bool = False,
+    ) -> None:
+        self.path, self._given_decimal = source if isinstance(source, Path) else FRAME, decimal
+        if not isinstance(source, Path):
+            cells = split_frame(self.path, source)
+        else:
+            cells = (
+                split_parquet(source)
+                if source.suffix.lower() == ".parquet"
+                else split_csv(source, header_words)
+            )
+        if cells.cut and not may_be_cut:
+            raise cells.cut
+        self.title, self.cut, self.delimiter = cells.title, cells.cut, cells.delimiter
+        self.names = [name.strip() for name in cells.names]
         self.keys = [key_name(name) for name in self.names]
-        self._columns = [pc.utf8_trim_whitespace(column.combine_chunks()) for column in self._file.columns]
-        del self._file.columns  # or a large file would be held twice
-        filled = np.zeros(len(self._columns[0]), bool)
+        self._columns = [pc.utf8_trim_whitespace(column.combine_chunks()) for column in cells.columns]
+        cells.columns.clear()  # or a large file would be held twice
+        filled = np.zeros(len(cells.lines), bool)
         is_header = ~filled  # files joined with `cat` repeat it
         for name, column in zip(self.names, self._columns, strict=True):
             filled |= _array(pc.not_equal(column, ""))
             is_header &= _array(pc.equal(column, name))
-        self._rows = np.flatnonzero(filled & ~is_header)
-        if len(self._rows) < len(filled):
-            self._columns = [column.take(self._rows) for column in self._columns]
+        rows = np.flatnonzero(filled & ~is_header)
+        self._lines = cells.lines[rows]
+        if len(rows) < len(filled):
+            self._columns = [column.take(rows) for column in self._columns]
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._lines)
 
     def find(self, name: str) -> int | None:
         found = [i for i, key in enumerate(self.keys) if key == key_name(name)]
@@ -93,7 +109,7 @@ class Sheet:
         )
 
     def place(self, row: int) -> str:
-        return self._file.place(int(self._rows[row]))
+        return f"{'line' if self.delimiter else 'row'} {self._lines[row]}"
 
     def _respelled_numbers(self, column: int) -> Floats:
         codes, texts = self.coded(column)
@@ -118,9 +134,9 @@ class Sheet:
 
     @cached_property
     def _decimal(self) -> str | None:
-        if self._given_decimal or self._file.delimiter is None:
+        if self._given_decimal or self.delimiter is None:
             return self._given_decimal or "."
-        return decimal_mark(self._columns, self._file.delimiter)
+        return decimal_mark(self._columns, self.delimiter)
 
 
 def _array(column: pa.Array) -> NDArray:
