@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 from analysis.model.errors import InputError
 
 if TYPE_CHECKING:
-    from analysis.render import Table
+    from analysis.report.table import Table
     from analysis.study import Study, load
 
 __all__ = ["InputError", "Study", "Table", "load"]
-_MODULES = {"Study": "study", "load": "study", "Table": "render"}
+_MODULES = {"Study": "study", "load": "study", "Table": "report.table"}
 
 
 def __getattr__(name: str) -> Any:

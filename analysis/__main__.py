@@ -50,14 +50,15 @@ def _analyse(arguments: argparse.Namespace) -> None:
     if arguments.save_csv:
         check_new_file(arguments.save_csv)
 
-    from analysis.report import terminal_text
+    from analysis.readers import read
+    from analysis.report.page import terminal_text
     from analysis.study import Study
 
-    study = Study.read(arguments.inputs, options)
+    study = Study(read(arguments.inputs, options))
     measure = study.checked(arguments.measure)
     if arguments.save_csv:
         study.to_csv(arguments.save_csv)
-    show(terminal_text(study, measure))
+    show(terminal_text(study.results, measure))
     show(f"\nWrote {study.report(arguments.out, measure, figures=not arguments.no_figures)}")
 
 

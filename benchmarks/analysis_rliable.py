@@ -10,8 +10,8 @@ import time
 
 import numpy as np
 
-from analysis.baselines import aggregated
-from analysis.samples import Sample
+from analysis.results.baselines import aggregated
+from analysis.stats.samples import Sample
 
 THEIRS = """
 import json, sys, time

@@ -8,7 +8,7 @@ import pandas as pd
 
 import analysis
 from analysis.model.settings import level_order
-from analysis.render import Entry, Table, number
+from analysis.report.table import Entry, Table, number
 
 ROOT = Path(__file__).parent.parent
 PAGES = ("README.md", "results/README.md")

@@ -9,11 +9,11 @@ from types import SimpleNamespace
 import numpy as np
 from scipy import integrate, optimize, stats
 
-from analysis import intervals
-from analysis.baselines import aggregated
-from analysis.design import Design
-from analysis.effects import effect_rows
-from analysis.samples import Sample, combine, combine_across_games
+from analysis.design.contrasts import Design
+from analysis.results.baselines import aggregated
+from analysis.results.effects import effect_rows
+from analysis.stats import intervals
+from analysis.stats.samples import Sample, combine, combine_across_games
 
 CELLS = list(product(("on", "off"), repeat=2))
 RATE_PROFILES = {"equal rates": (0, 0, 0), "close rates": (0, -0.5, -1), "one clear rate": (0, -3, -6)}

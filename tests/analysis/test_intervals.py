@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from analysis import intervals
-from analysis.samples import Sample, combine
+from analysis.stats import intervals
+from analysis.stats.samples import Sample, combine
 
 quick = settings(max_examples=40)
 scores = st.lists(st.integers(-1000, 1000), min_size=2, max_size=12, unique=True)

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from analysis import intervals
-from analysis.baselines import Baseline
-from analysis.cells import Cell, Levels
-from analysis.design import Contrast, Design
+from analysis.design.cells import Levels
+from analysis.design.contrasts import Contrast, Design
 from analysis.model import paper
 from analysis.model.errors import listing
 from analysis.model.options import DIAGNOSTICS
 from analysis.model.settings import ACROSS_GAMES
-from analysis.samples import Combination, Sample, combine, combine_across_games, shared_seeds
+from analysis.results.scores import Baseline, Scored
+from analysis.stats import intervals
+from analysis.stats.samples import Combination, Sample, combine, combine_across_games, shared_seeds
 
 COLUMNS = (
     *("game", "measure", "effect", "estimate", "ci_low", "ci_high", "p_holm", "p", "kind", "difference"),
@@ -35,14 +35,14 @@ class Span(NamedTuple):
 
 
 def effect_rows(
-    cells: Sequence[Cell],
+    cells: Sequence[Scored],
     designs: Mapping[str, Design],
     baselines: Mapping[str, Baseline],
     measure: str,
     notes: list[str],
 ) -> list[dict[str, Any]]:
     """One Holm family: every contrast of every game, on one measure."""
-    games: dict[str, dict[Levels, Cell]] = defaultdict(dict)
+    games: dict[str, dict[Levels, Scored]] = defaultdict(dict)
     for cell in cells:
         if measure in cell.samples:
             games[cell.game][cell.levels] = cell
@@ -62,7 +62,7 @@ def effect_rows(
     return _corrected(across + rows, measure)
 
 
-def diagnostic_rows(cells: Sequence[Cell], designs: Mapping[str, Design]) -> list[dict[str, Any]]:
+def diagnostic_rows(cells: Sequence[Scored], designs: Mapping[str, Design]) -> list[dict[str, Any]]:
     """A Holm family for each diagnostic. Their units differ between games, so none is averaged across them."""
     rows = []
     for name in DIAGNOSTICS:
@@ -128,7 +128,7 @@ def _across_games(parts: list[tuple[Terms, Span]]) -> Combination:
 
 
 def _spans(
-    games: Mapping[str, Mapping[Levels, Cell]],
+    games: Mapping[str, Mapping[Levels, Scored]],
     designs: Mapping[str, Design],
     baselines: Mapping[str, Baseline],
     measure: str,

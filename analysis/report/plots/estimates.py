@@ -1,16 +1,14 @@
 """Figures with a row for each estimate: cells, effects and human-normalised scores."""
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import seaborn as sns
 from matplotlib.ticker import FuncFormatter
 
-from analysis.baselines import human_normalised
-from analysis.intervals import ALPHA
 from analysis.model.settings import ACROSS_GAMES
-from analysis.plots.canvas import (
+from analysis.report.plots.canvas import (
     COLOURS,
     MOST_PANELS,
     MOST_ROWS,
@@ -22,13 +20,13 @@ from analysis.plots.canvas import (
     new_row_panels,
     shortened,
 )
-from analysis.tables import games_averaged, measure_name
+from analysis.report.tables import games_averaged, measure_name
+from analysis.results import Results
+from analysis.results.baselines import human_normalised
+from analysis.stats.intervals import ALPHA
 
-if TYPE_CHECKING:
-    from analysis.study import Study
 
-
-def draw_cells(study: "Study", measure: str) -> StudyFigure:
+def draw_cells(study: Results, measure: str) -> StudyFigure:
     cells = [cell for cell in study.grid if measure in cell.samples]
     games = list(dict.fromkeys(cell.game for cell in cells))
     rows = {
@@ -68,7 +66,7 @@ def _effect_label(row: Any) -> str:
     return term + (f" | {row.given}" if row.given not in ("", "full recipe") else "")
 
 
-def draw_effects(study: "Study", measure: str) -> StudyFigure:
+def draw_effects(study: Results, measure: str) -> StudyFigure:
     frame = study.effects[study.effects["measure"] == measure]
     if frame["effect"].nunique() > MOST_ROWS:
         frame = frame.sort_values("kind", key=lambda kind: kind == "interaction", kind="stable")
@@ -90,7 +88,7 @@ def draw_effects(study: "Study", measure: str) -> StudyFigure:
     return figure
 
 
-def draw_normalised(study: "Study", measure: str) -> StudyFigure:
+def draw_normalised(study: Results, measure: str) -> StudyFigure:
     samples = {
         c: human_normalised(c, study.baselines[c.game]).get(measure)
         for c in study.grid

@@ -1,21 +1,18 @@
 """Tables of cells, effects, diagnostics, human-normalised scores and runs that went wrong, for any design."""
 
 import math
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from analysis.baselines import AGGREGATES
-from analysis.cells import Cell
-from analysis.frames import levels_in
-from analysis.intervals import ALPHA
 from analysis.model.errors import count, listing
 from analysis.model.options import DIAGNOSTICS
 from analysis.model.settings import ACROSS_GAMES
-from analysis.render import Entry, Table, decimals_for, estimate_entry, number, p_text
-
-if TYPE_CHECKING:
-    from analysis.study import Study
+from analysis.report.table import Entry, Table, decimals_for, estimate_entry, number, p_text
+from analysis.results import Results
+from analysis.results.baselines import AGGREGATES
+from analysis.results.frames import levels_in
+from analysis.results.scores import Scored
+from analysis.stats.intervals import ALPHA
 
 _MARK_NOTES = {
     "†": "† Includes diverged runs, which count at their untrained score from then on.",
@@ -23,19 +20,19 @@ _MARK_NOTES = {
 }
 
 
-def measure_name(cells: list[Cell], measure: str) -> str:
+def measure_name(cells: list[Scored], measure: str) -> str:
     if measure == "best":
         counts = sorted({cell.evaluations for cell in cells if measure in cell.samples})
         return f"best of {counts[0]}" + (f" to {counts[-1]}" if len(counts) > 1 else "")
     return {"final": "final score", "auc": "mean score over training"}[measure]
 
 
-def interval_note(cells: list[Cell]) -> str:
+def interval_note(cells: list[Scored]) -> str:
     several = any(len(cell.seeds) > 1 for cell in cells)
     return "Mean over n seeds [95% interval]." if several else "One seed, so no interval."
 
 
-def cell_entry(cell: Cell | None, measure: str, decimals: int) -> Entry:
+def cell_entry(cell: Scored | None, measure: str, decimals: int) -> Entry:
     if cell is None or measure not in cell.samples:
         return Entry("–")
     mean, low, high, *_ = cell.samples[measure].estimate()
@@ -46,12 +43,12 @@ def mark_notes(rows: list[list[Entry]]) -> list[str]:
     return [note for mark, note in _MARK_NOTES.items() if any(mark in e.text for row in rows for e in row)]
 
 
-def _cell_names(study: "Study", cell: Cell) -> list[Entry]:
+def _cell_names(study: Results, cell: Scored) -> list[Entry]:
     game = cell.game if cell is study.cells_of(cell.game)[0] else ""
     return [Entry(game), Entry(study.label(cell.levels)), Entry(str(len(cell.seeds)))]
 
 
-def cells_table(study: "Study") -> Table:
+def cells_table(study: Results) -> Table:
     rows = []
     for game in study.games:
         cells = study.cells_of(game)
@@ -68,7 +65,7 @@ def cells_table(study: "Study") -> Table:
     return Table("Scores of every cell", [header], rows, study.cells, notes, text_columns=2)
 
 
-def effects_table(study: "Study", measure: str, game: str | None) -> Table:
+def effects_table(study: Results, measure: str, game: str | None) -> Table:
     frame = study.effects[study.effects["measure"] == measure]
     tests = int(frame["p"].notna().sum())
     frame = frame if game is None else frame[frame["game"] == game]
@@ -94,13 +91,13 @@ def effects_table(study: "Study", measure: str, game: str | None) -> Table:
     return Table(title, [header], rows, frame.reset_index(drop=True), notes, text_columns=2 + several)
 
 
-def games_averaged(study: "Study", effects: pd.DataFrame) -> str:
+def games_averaged(study: Results, effects: pd.DataFrame) -> str:
     """How many games the rows for `all` cover, such as "2 of 3 games"."""
     counts = effects.loc[effects["game"] == ACROSS_GAMES, "games"]
     return f"{' to '.join(map(str, sorted({counts.min(), counts.max()})))} of {len(study.games)} games"
 
 
-def _effects_notes(study: "Study", frame: pd.DataFrame, tests: int) -> list[str]:
+def _effects_notes(study: Results, frame: pd.DataFrame, tests: int) -> list[str]:
     across, tested = frame["game"] == ACROSS_GAMES, frame["p"].notna()
     rows_concerned = {
         "Across games (all), random play is 0 and the full agent 1.": across,
@@ -120,12 +117,12 @@ def _effects_notes(study: "Study", frame: pd.DataFrame, tests: int) -> list[str]
     return [note for note, rows in rows_concerned.items() if rows.any()]
 
 
-def diagnostics_table(study: "Study") -> Table | None:
+def diagnostics_table(study: Results) -> Table | None:
     names = [name for name in DIAGNOSTICS if any(name in cell.diagnostics for cell in study.grid)]
     if not names:
         return None
 
-    def entry(cell: Cell, name: str) -> Entry:
+    def entry(cell: Scored, name: str) -> Entry:
         if name not in cell.diagnostics:
             return Entry("–")
         mean, low, high, *_ = cell.diagnostics[name].estimate()
@@ -142,12 +139,12 @@ def diagnostics_table(study: "Study") -> Table | None:
     return Table("Diagnostics: mean over training", [header], rows, study.diagnostics, notes, text_columns=2)
 
 
-def _baseline_note(study: "Study") -> str:
+def _baseline_note(study: Results) -> str:
     sources = listing(dict.fromkeys(b.source for b in study.baselines.values() if not math.isnan(b.human)))
     return f"Random play is 0 and the human 100. Baselines: {sources}."
 
 
-def normalised_table(study: "Study", measure: str) -> Table | None:
+def normalised_table(study: Results, measure: str) -> Table | None:
     if study.normalised.empty:
         return None
     frame = study.normalised[study.normalised["measure"] == measure]
@@ -166,7 +163,7 @@ def normalised_table(study: "Study", measure: str) -> Table | None:
     )
 
 
-def aggregates_table(study: "Study", measure: str) -> Table | None:
+def aggregates_table(study: Results, measure: str) -> Table | None:
     if study.aggregates.empty:
         return None
     frame = study.aggregates[study.aggregates["measure"] == measure]
@@ -182,7 +179,7 @@ def aggregates_table(study: "Study", measure: str) -> Table | None:
     return Table(title, [header], list(rows.values()), frame, notes)
 
 
-def problems_table(study: "Study", most: int) -> Table | None:
+def problems_table(study: Results, most: int) -> Table | None:
     frame: pd.DataFrame = study.problems
     if frame.empty:
         return None

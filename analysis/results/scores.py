@@ -1,34 +1,28 @@
-"""A cell: the runs of one game and one combination of factors, and each seed's scores."""
+"""Each seed's measures and diagnostics."""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from analysis.model.options import DIAGNOSTICS
+from analysis.design import cells
+from analysis.design.cells import Levels
+from analysis.design.contrasts import Design
+from analysis.model.options import DIAGNOSTICS, MEASURES
 from analysis.model.runs import Floats, Run
-from analysis.samples import Sample
+from analysis.model.settings import UNSET
+from analysis.stats.samples import Sample
 
-Levels = tuple[str, ...]
+
+class Baseline(NamedTuple):
+    random: float
+    human: float  # NaN if only the random score is known
+    source: str
 
 
-@dataclass(eq=False)
-class Cell:
-    game: str
-    levels: Levels
-    seeds: tuple[str, ...]
-    rates: tuple[str, ...]
-    runs: list[list[Run]]  # [seeds][rates], with no gaps
-
-    @property
-    def settings(self) -> dict[str, str]:
-        return self.runs[0][0].settings
-
-    @cached_property
-    def all_runs(self) -> list[Run]:
-        return [run for row in self.runs for run in row]
-
+class Scored(cells.Cell):
     @cached_property
     def by_rate(self) -> dict[str, Floats]:
         """Each measure as `[seeds, rates]`."""
@@ -58,21 +52,6 @@ class Cell:
             self.seeds, np.mean([[r.curves["score"][0] for r in row] for row in self.runs], 1)
         )
 
-    @property
-    def evaluations(self) -> int:
-        """How many values each seed's `best` is the maximum of."""
-        return max(sum(int((run.curves["step"] > 0).sum()) for run in row) for row in self.runs)
-
-    @property
-    def diverged(self) -> int:
-        return sum(run.status == "diverged" for run in self.all_runs)
-
-    def spent(self, curve: str) -> float:
-        """One whole run's agent steps or updates; NaN where the source does not say."""
-        known = [run for run in self.all_runs if run.kept != "counter" and curve in run.curves]
-        most = max((float(np.nanmax(run.curves[curve])) for run in known), default=math.nan)
-        return math.nan if curve == "step" and most == 0 else most
-
     def preferred(self, measure: str) -> int:
         return int(self.by_rate[measure].sum(axis=0).argmax())
 
@@ -95,3 +74,36 @@ def _measures(run: Run) -> dict[str, float]:
     scores = run.curves["score"][run.curves["step"] > 0]
     last_eighth = scores[-math.ceil(len(scores) / 8) :]
     return {"best": scores.max(), "final": last_eighth.mean(), "auc": scores.mean()}
+
+
+@dataclass(frozen=True)
+class Scores:
+    runs: list[Run]
+    factors: list[str]
+    grid: list[Scored]
+    designs: dict[str, Design]
+    baselines: dict[str, Baseline]
+
+    @property
+    def games(self) -> list[str]:
+        return list(self.designs)
+
+    @property
+    def measures(self) -> list[str]:
+        return [m for m in MEASURES if any(m in cell.samples for cell in self.grid)]
+
+    @property
+    def is_recipe(self) -> bool:
+        """Whether the factors are too many to name a cell by all of them."""
+        return len(self.factors) > 3
+
+    def cells_of(self, game: str) -> list[Scored]:
+        return [cell for cell in self.grid if cell.game == game]
+
+    def label(self, levels: Levels) -> str:
+        """A cell's name. With many factors, only how it differs from the full recipe."""
+        pairs = [(f, level) for f, level in zip(self.factors, levels, strict=True) if level != UNSET]
+        if self.is_recipe:
+            full = dict(zip(self.factors, self.designs[self.games[0]].full, strict=True))
+            return ", ".join(f"{f}={level}" for f, level in pairs if level != full[f]) or "full recipe"
+        return ", ".join(f"{factor}={level}" for factor, level in pairs) or "all runs"

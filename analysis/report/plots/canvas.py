@@ -16,8 +16,8 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from analysis.intervals import Estimate
 from analysis.model.runs import Floats
+from analysis.stats.intervals import Estimate
 
 PAGE_WIDTH = 7.0  # inches: two columns of a paper
 MOST_PANELS = 60

@@ -3,24 +3,22 @@
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from analysis.model.errors import InputError, listing
-from analysis.plots.canvas import MOST_PANELS, MOST_ROWS, StudyFigure, style
-from analysis.plots.curves import CURVE_LABELS, draw_curves
-from analysis.plots.estimates import draw_cells, draw_effects, draw_normalised
-from analysis.plots.responses import draw_rates, draw_response
-
-if TYPE_CHECKING:
-    from analysis.study import Study
+from analysis.report.plots.canvas import MOST_PANELS, MOST_ROWS, StudyFigure, style
+from analysis.report.plots.curves import CURVE_LABELS, draw_curves
+from analysis.report.plots.estimates import draw_cells, draw_effects, draw_normalised
+from analysis.report.plots.responses import draw_rates, draw_response
+from analysis.results import Results
 
 
 class Plot(NamedTuple):
     caption: str
-    draw: Callable[["Study", str], StudyFigure]
+    draw: Callable[[Results, str], StudyFigure]
 
 
-def catalogue(study: "Study") -> dict[str, Plot]:
+def catalogue(study: Results) -> dict[str, Plot]:
     """The figures that the study has data for, in the report's order."""
     several = any(len(cell.seeds) > 1 for cell in study.grid)
     tuned = any(len(cell.rates) > 1 for cell in study.grid)
@@ -55,7 +53,7 @@ def catalogue(study: "Study") -> dict[str, Plot]:
     return plots
 
 
-def draw(study: "Study", name: str, measure: str) -> StudyFigure:
+def draw(study: Results, name: str, measure: str) -> StudyFigure:
     plots = catalogue(study)
     if name not in plots:
         raise InputError(f"This study has no figure {name!r}. It has {listing(plots, len(plots))}.")

@@ -2,14 +2,12 @@
 
 import textwrap
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from analysis.cells import Levels
-from analysis.intervals import Estimate, t_band
+from analysis.design.cells import Levels
 from analysis.model.settings import as_number
-from analysis.plots.canvas import (
+from analysis.report.plots.canvas import (
     Looks,
     StudyFigure,
     dodge,
@@ -18,14 +16,13 @@ from analysis.plots.canvas import (
     new_panels,
     shortened,
 )
-from analysis.plots.lines import line_figure, line_panels
-from analysis.tables import measure_name
+from analysis.report.plots.lines import line_figure, line_panels
+from analysis.report.tables import measure_name
+from analysis.results import Results
+from analysis.stats.intervals import Estimate, t_band
 
-if TYPE_CHECKING:
-    from analysis.study import Study
 
-
-def draw_rates(study: "Study", measure: str) -> StudyFigure:
+def draw_rates(study: Results, measure: str) -> StudyFigure:
     cells = [c for c in study.grid if measure in c.by_rate and None not in map(as_number, c.rates)]
     panels = line_panels(study, cells or study.grid)
     figure, axes = line_figure(panels)
@@ -46,7 +43,7 @@ def draw_rates(study: "Study", measure: str) -> StudyFigure:
     return figure
 
 
-def draw_response(factor: int, study: "Study", measure: str) -> StudyFigure:
+def draw_response(factor: int, study: Results, measure: str) -> StudyFigure:
     games = [game for game in study.games if len(study.designs[game].levels[factor]) > 1]
     figure, axes = new_panels(games, 2.7 if len(games) <= 2 else 2.0)
     looks = Looks()

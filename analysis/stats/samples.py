@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from analysis.intervals import Estimate, envelope, welch
 from analysis.model.runs import Floats
+from analysis.stats.intervals import Estimate, envelope, welch
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,23 +1,20 @@
 """The score, the held-out Q and the diagnostics against steps, with bands."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.ticker import EngFormatter, FuncFormatter
 
-from analysis.cells import Cell
-from analysis.intervals import t_band
 from analysis.model.options import DIAGNOSTICS
 from analysis.model.runs import Floats
-from analysis.plots.canvas import (
+from analysis.report.plots.canvas import (
     Looks,
     StudyFigure,
 )
-from analysis.plots.lines import line_figure, line_panels
-
-if TYPE_CHECKING:
-    from analysis.study import Study
+from analysis.report.plots.lines import line_figure, line_panels
+from analysis.results import Results
+from analysis.results.scores import Scored
+from analysis.stats.intervals import t_band
 
 _MOST_POINTS = 300
 # The ratio between cells at which the largest would flatten the rest. Sizes are compared by ratio anyway.
@@ -25,7 +22,7 @@ _LOGARITHMIC_BEYOND = {"score": math.inf, "target_drift": 10, "sample_age": 10, 
 CURVE_LABELS = {"score": "Evaluation score", "q_mean": "Mean max Q on held-out states", **DIAGNOSTICS}
 
 
-def _seed_curves(cell: Cell, name: str, measure: str) -> tuple[Floats, Floats] | None:
+def _seed_curves(cell: Scored, name: str, measure: str) -> tuple[Floats, Floats] | None:
     """Steps, and `[steps, seeds]` at the preferred rate. NaN where a seed has no value."""
     runs = [row[cell.preferred(measure if measure in cell.by_rate else "final")] for row in cell.runs]
     curves = [(r.curves["step"], r.curves[name]) for r in runs if name in r.curves and r.kept != "last"]
@@ -39,7 +36,7 @@ def _seed_curves(cell: Cell, name: str, measure: str) -> tuple[Floats, Floats] |
     return steps, values.T
 
 
-def draw_curves(name: str, study: "Study", measure: str) -> StudyFigure:
+def draw_curves(name: str, study: Results, measure: str) -> StudyFigure:
     data = {cell: curves for cell in study.grid if (curves := _seed_curves(cell, name, measure))}
     panels = line_panels(study, list(data) or study.grid)
     figure, axes = line_figure(panels, share_within_game=name == "score")

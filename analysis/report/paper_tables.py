@@ -2,19 +2,17 @@
 
 import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from analysis.cells import Cell
 from analysis.model import paper
 from analysis.model.errors import count, listing
 from analysis.model.settings import SWITCHES, UNSET
-from analysis.render import Entry, Table, decimals_for, number
-from analysis.tables import cell_entry, interval_note, mark_notes, measure_name
-
-if TYPE_CHECKING:
-    from analysis.study import Study
+from analysis.report.table import Entry, Table, decimals_for, number
+from analysis.report.tables import cell_entry, interval_note, mark_notes, measure_name
+from analysis.results import Results
+from analysis.results.scores import Scored
 
 
 class Column(NamedTuple):
@@ -58,7 +56,7 @@ TABLE4 = Layout(
 )
 
 
-def build(study: "Study", layout: Layout, measure: str) -> Table | None:
+def build(study: Results, layout: Layout, measure: str) -> Table | None:
     """None if the study has none of the table's cells."""
     grid = {game: [_find(study, game, column, measure) for column in layout.columns] for game in study.games}
     grid = {game: cells for game, cells in grid.items() if any(cells)}
@@ -105,7 +103,7 @@ def compares(table: Table) -> bool:
     return bool(((ours > 0).sum(axis=1) + theirs.notna().sum(axis=1) > 1).any())
 
 
-def _find(study: "Study", game: str, column: Column, measure: str) -> Cell | None:
+def _find(study: Results, game: str, column: Column, measure: str) -> Scored | None:
     """The cell with the column's switches, and the other factors at the reference."""
     design = study.designs[game]
     changes = {
@@ -127,7 +125,7 @@ def _find(study: "Study", game: str, column: Column, measure: str) -> Cell | Non
     return None
 
 
-def _numbers(cell: Cell | None, measure: str, theirs: float | None) -> dict[str, float | None]:
+def _numbers(cell: Scored | None, measure: str, theirs: float | None) -> dict[str, float | None]:
     mean, low, high = cell.samples[measure].estimate()[:3] if cell else (math.nan,) * 3
     return {
         "": mean,
@@ -140,14 +138,14 @@ def _numbers(cell: Cell | None, measure: str, theirs: float | None) -> dict[str,
     }
 
 
-def _measure_note(measure: str, cells: list[Cell]) -> list[str]:
+def _measure_note(measure: str, cells: list[Scored]) -> list[str]:
     if measure == "best":
         return ["Each seed's highest evaluation at any learning rate: the paper's measure, which overshoots."]
     tuned = any(len(cell.rates) > 1 for cell in cells)
     return ["Each seed at the learning rate that the other seeds prefer."] if tuned else []
 
 
-def _held_note(study: "Study", layout: Layout, cells: list[Cell]) -> list[str]:
+def _held_note(study: Results, layout: Layout, cells: list[Scored]) -> list[str]:
     held = {
         key: dict.fromkeys(cell.settings.get(key, UNSET) for cell in cells) for key in (*study.factors, "q")
     }
@@ -170,13 +168,13 @@ def _range(values: Iterable[float], noun: str) -> str:
     return f"{known[0]:,.0f}" + (f" to {known[-1]:,.0f}" if len(known) > 1 else "") + f" {noun}"
 
 
-def _budget_note(cells: list[Cell]) -> str:
+def _budget_note(cells: list[Scored]) -> str:
     steps = _range((cell.spent("step") for cell in cells), "interactions (agent steps)")
     updates = _range((cell.spent("updates") for cell in cells), "updates")
     return f"{count(sum(len(cell.all_runs) for cell in cells), 'run')}, each with {steps} and {updates}."
 
 
-def _protocol_notes(layout: Layout, cells: list[Cell], measure: str) -> list[str]:
+def _protocol_notes(layout: Layout, cells: list[Scored], measure: str) -> list[str]:
     if not cells:
         return []
     protocol = paper.protocol()

@@ -2,27 +2,24 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 
-from analysis.cells import Cell
-from analysis.plots.canvas import (
+from analysis.report.plots.canvas import (
     MOST_ROWS,
     StudyFigure,
     new_panels,
 )
+from analysis.results import Results
+from analysis.results.scores import Scored
 
-if TYPE_CHECKING:
-    from analysis.study import Study
 
-
-def line_panels(study: "Study", cells: Sequence[Cell]) -> dict[str, list[tuple[str, Cell]]]:
+def line_panels(study: Results, cells: Sequence[Scored]) -> dict[str, list[tuple[str, Scored]]]:
     """A panel for each game. A crowded full factorial is also split by its last factor."""
     design = study.designs[study.games[0]]
     complete = len(design.cells) == math.prod(map(len, design.levels))
     split = complete and len(study.factors) > 1 and len(design.cells) > 5 and len(study.games) <= 7
-    panels: dict[str, list[tuple[str, Cell]]] = {}
+    panels: dict[str, list[tuple[str, Scored]]] = {}
     for cell in cells:
         pairs = [f"{factor}={level}" for factor, level in zip(study.factors, cell.levels, strict=True)]
         title, label = (
@@ -35,7 +32,7 @@ def line_panels(study: "Study", cells: Sequence[Cell]) -> dict[str, list[tuple[s
 
 
 def line_figure(
-    panels: dict[str, list[tuple[str, Cell]]], share_within_game: bool = True
+    panels: dict[str, list[tuple[str, Scored]]], share_within_game: bool = True
 ) -> tuple[StudyFigure, list[Axes]]:
     games = [lines[0][1].game for lines in panels.values()]
     paired = len(games) == 2 * len(set(games))

@@ -3,17 +3,18 @@
 from collections import defaultdict
 from functools import reduce
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from analysis import intervals
-from analysis.cells import Cell, Levels
+from analysis.design.cells import Levels
 from analysis.model import paper
 from analysis.model.errors import InputError, listing
 from analysis.model.options import Options
 from analysis.readers.sheet import Sheet
-from analysis.samples import Combination, Sample, shared_seeds
+from analysis.results.scores import Baseline, Scored
+from analysis.stats import intervals
+from analysis.stats.samples import Combination, Sample, shared_seeds
 
 PAPER_SOURCE = f"{paper.CITATION}, Extended Data Table 2"
 AGGREGATES = {
@@ -23,13 +24,7 @@ AGGREGATES = {
 }
 
 
-class Baseline(NamedTuple):
-    random: float
-    human: float  # NaN if only the random score is known
-    source: str
-
-
-def find_baselines(cells: list[Cell], options: Options, notes: list[str]) -> dict[str, Baseline]:
+def find_baselines(cells: list[Scored], options: Options, notes: list[str]) -> dict[str, Baseline]:
     """The user's file comes before the paper."""
     given = _read_baselines(Path(options.baselines), options) if options.baselines else {}
     found = {}
@@ -68,7 +63,7 @@ def _read_baselines(path: Path, options: Options) -> dict[str, Baseline]:
     return baselines
 
 
-def human_normalised(cell: Cell, baseline: Baseline) -> dict[str, Sample]:
+def human_normalised(cell: Scored, baseline: Baseline) -> dict[str, Sample]:
     """In percent: random play is 0 and the human 100."""
     return {
         measure: Sample(
@@ -79,7 +74,9 @@ def human_normalised(cell: Cell, baseline: Baseline) -> dict[str, Sample]:
     }
 
 
-def aggregate_rows(cells: list[Cell], baselines: dict[str, Baseline]) -> list[tuple[Levels, dict[str, Any]]]:
+def aggregate_rows(
+    cells: list[Scored], baselines: dict[str, Baseline]
+) -> list[tuple[Levels, dict[str, Any]]]:
     """The mean, median and IQM across games, for each combination of factors that has two games or more."""
     by_levels: dict[tuple[Levels, str], list[Sample]] = defaultdict(list)
     for cell in cells:

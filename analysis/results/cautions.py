@@ -2,24 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
-from analysis.grid import FINISHED_SHARE
+from analysis.design.grid import FINISHED_SHARE
 from analysis.model import paper
 from analysis.model.errors import count, listing
 from analysis.model.settings import ACROSS_GAMES, SWITCHES, UNSET
-
-if TYPE_CHECKING:
-    from analysis.study import Study
+from analysis.results.scores import Scores
 
 
-def cautions(study: "Study") -> list[str]:
-    return [*_missing_cells(study), *_design(study), *_runs(study)]
+def cautions(study: Scores, effects: pd.DataFrame) -> list[str]:
+    return [*_missing_cells(study), *_design(study, effects), *_runs(study, effects)]
 
 
-def _missing_cells(study: "Study") -> Iterator[str]:
+def _missing_cells(study: Scores) -> Iterator[str]:
     games_lacking = defaultdict(list)
     for game, design in study.designs.items():
         if len(design.left_out) > 6 and all(contrast.kind == "simple" for contrast in design.contrasts):
@@ -34,7 +32,7 @@ def _missing_cells(study: "Study") -> Iterator[str]:
         )
 
 
-def _design(study: "Study") -> Iterator[str]:
+def _design(study: Scores, effects: pd.DataFrame) -> Iterator[str]:
     if study.is_recipe:
         full = zip(study.factors, study.designs[study.games[0]].full, strict=True)
         named = ", ".join(f"{factor}={level}" for factor, level in full if level != UNSET)
@@ -50,11 +48,11 @@ def _design(study: "Study") -> Iterator[str]:
                 f"The file of a {switch} class changed between runs. {switch}.source is a digest of its code, "
                 "so each version is a cell of its own."
             )
-    if (study.effects["game"] == ACROSS_GAMES).any() and any(paper.game_of(c.settings) for c in study.grid):
+    if (effects["game"] == ACROSS_GAMES).any() and any(paper.game_of(c.settings) for c in study.grid):
         yield "On Atari games, the full agent that sets the scale across games is the paper's DQN."
 
 
-def _runs(study: "Study") -> Iterator[str]:
+def _runs(study: Scores, effects: pd.DataFrame) -> Iterator[str]:
     budgets = {g: [s for c in study.cells_of(g) if (s := c.spent("step")) > 0] for g in study.games}
     uneven = [game for game, steps in budgets.items() if steps and min(steps) < FINISHED_SHARE * max(steps)]
     if uneven and "steps" not in study.factors:
@@ -62,7 +60,6 @@ def _runs(study: "Study") -> Iterator[str]:
     if alone := [cell for cell in study.grid if len(cell.seeds) == 1]:
         tuned = ", and the choice of rate flatters the score" * any(len(cell.rates) > 1 for cell in alone)
         yield f"{count(len(alone), 'cell')} with one seed: no interval{tuned}."
-    effects = study.effects
     if (effects["p"].notna() & effects["detectable"].isna()).any():
         yield (
             "Some effects are the same in every seed, so their intervals have no width. Trust that only "

@@ -1,18 +1,16 @@
 """A study's results as DataFrames, which are also the report's CSV files."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
-from analysis.baselines import aggregate_rows, human_normalised
-from analysis.cells import Cell, Levels
-from analysis.grid import Problem
+from analysis.design.cells import Levels
+from analysis.design.grid import Problem
 from analysis.model.settings import as_number
-from analysis.samples import Sample
-
-if TYPE_CHECKING:
-    from analysis.study import Study
+from analysis.results.baselines import aggregate_rows, human_normalised
+from analysis.results.scores import Scored, Scores
+from analysis.stats.samples import Sample
 
 # A factor with one of these names gets the prefix `setting.`.
 _RESULT_COLUMNS = {
@@ -22,7 +20,7 @@ _RESULT_COLUMNS = {
 }
 
 
-def cells(study: "Study") -> pd.DataFrame:
+def cells(study: Scores) -> pd.DataFrame:
     return pd.DataFrame(
         _cell_columns(study, cell)
         | _summary(measure, sample)
@@ -39,7 +37,7 @@ def cells(study: "Study") -> pd.DataFrame:
     )
 
 
-def seeds(study: "Study") -> pd.DataFrame:
+def seeds(study: Scores) -> pd.DataFrame:
     return pd.DataFrame(
         columns | {"measure": measure, "seed": seed, "value": value}
         for cell in study.grid
@@ -49,7 +47,7 @@ def seeds(study: "Study") -> pd.DataFrame:
     )
 
 
-def diagnostics(study: "Study") -> pd.DataFrame:
+def diagnostics(study: Scores) -> pd.DataFrame:
     return pd.DataFrame(
         _cell_columns(study, cell) | _summary(name, sample)
         for cell in study.grid
@@ -57,7 +55,7 @@ def diagnostics(study: "Study") -> pd.DataFrame:
     )
 
 
-def normalised(study: "Study") -> pd.DataFrame:
+def normalised(study: Scores) -> pd.DataFrame:
     return pd.DataFrame(
         _cell_columns(study, cell) | _summary(measure, sample) | {"baseline": baseline.source}
         for cell in study.grid
@@ -66,12 +64,12 @@ def normalised(study: "Study") -> pd.DataFrame:
     )
 
 
-def aggregates(study: "Study") -> pd.DataFrame:
+def aggregates(study: Scores) -> pd.DataFrame:
     rows = aggregate_rows(study.grid, study.baselines)
     return pd.DataFrame(_level_columns(study, levels) | row for levels, row in rows)
 
 
-def problems(study: "Study", found: Sequence[Problem]) -> pd.DataFrame:
+def problems(study: Scores, found: Sequence[Problem]) -> pd.DataFrame:
     return pd.DataFrame(
         {"game": p.game}
         | _level_columns(study, p.levels)
@@ -80,7 +78,7 @@ def problems(study: "Study", found: Sequence[Problem]) -> pd.DataFrame:
     )
 
 
-def levels_in(study: "Study", frame: pd.DataFrame) -> list[Levels]:
+def levels_in(study: Scores, frame: pd.DataFrame) -> list[Levels]:
     """Each row's levels, for one of the DataFrames above."""
     return [tuple(row) for row in frame[[_column(factor) for factor in study.factors]].to_numpy()]
 
@@ -89,11 +87,11 @@ def _column(factor: str) -> str:
     return f"setting.{factor}" if factor in _RESULT_COLUMNS else factor
 
 
-def _level_columns(study: "Study", levels: Levels) -> dict[str, str]:
+def _level_columns(study: Scores, levels: Levels) -> dict[str, str]:
     return {_column(factor): level for factor, level in zip(study.factors, levels, strict=True)}
 
 
-def _cell_columns(study: "Study", cell: Cell) -> dict[str, Any]:
+def _cell_columns(study: Scores, cell: Scored) -> dict[str, Any]:
     switches = {key: cell.settings[key] for key in ("replay", "target", "q") if key in cell.settings}
     return {"game": cell.game} | switches | _level_columns(study, cell.levels)
 

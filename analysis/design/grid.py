@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from analysis.cells import Cell, Levels
+from analysis.design.cells import Cell, Levels
 from analysis.model.errors import InputError, listing
 from analysis.model.options import MAX_CELLS_PER_GAME
 from analysis.model.runs import Run

@@ -3,23 +3,21 @@
 import math
 import re
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
-from analysis.intervals import ALPHA
 from analysis.model.errors import count, listing
 from analysis.model.settings import ACROSS_GAMES
-from analysis.render import decimals_for, number, p_text
-from analysis.tables import measure_name
-
-if TYPE_CHECKING:
-    from analysis.study import Study
+from analysis.report.table import decimals_for, number, p_text
+from analysis.report.tables import measure_name
+from analysis.results import Results
+from analysis.stats.intervals import ALPHA
 
 _MOST_SENTENCES = 12
 
 
-def overview(study: "Study") -> str:
+def overview(study: Results) -> str:
     sizes = sorted({len(cell.seeds) for cell in study.grid})
     seeds = count(sizes[0], "seed") if len(sizes) == 1 else f"{sizes[0]} to {sizes[-1]} seeds"
     games = study.games[0] if len(study.games) == 1 else count(len(study.games), "game")
@@ -28,7 +26,7 @@ def overview(study: "Study") -> str:
     return f"{runs} on {games}, in {cells} of {seeds}; {factors}"
 
 
-def sentences(study: "Study", measure: str) -> list[str]:
+def sentences(study: Results, measure: str) -> list[str]:
     effects = study.effects[study.effects["measure"] == measure]
     name = measure_name(study.grid, measure) + " evaluations" * (measure == "best")
     said = []

@@ -8,7 +8,7 @@ from itertools import combinations, product
 from math import prod
 from typing import NamedTuple
 
-from analysis.cells import Levels
+from analysis.design.cells import Levels
 from analysis.model import paper
 from analysis.model.errors import InputError, listing, nearest
 from analysis.model.settings import UNSET, as_number, key_name, level_order, value_text

@@ -3,29 +3,29 @@
 import base64
 from pathlib import Path
 
-from analysis import findings, paper_tables, tables
 from analysis.model.csv_text import csv_text
 from analysis.model.settings import ACROSS_GAMES
 from analysis.output import FRAMES, ReportFolder
-from analysis.render import Table, wrap
-from analysis.study import Study
+from analysis.report import findings, paper_tables, tables
+from analysis.report.table import Table, wrap
+from analysis.results import Results
 
 _MOST_PRINTED_ROWS = 40
 
 
-def _paper_tables(study: Study, measure: str) -> dict[int, Table]:
+def _paper_tables(study: Results, measure: str) -> dict[int, Table]:
     built = {
         t.number: paper_tables.build(study, t, measure) for t in (paper_tables.TABLE3, paper_tables.TABLE4)
     }
     return {number: table for number, table in built.items() if table}
 
 
-def _effects_by_game(study: Study, measure: str) -> dict[str, Table]:
+def _effects_by_game(study: Results, measure: str) -> dict[str, Table]:
     games = study.effects["game"][study.effects["measure"] == measure].unique()
-    return {game: study.effects_table(measure, game) for game in games}
+    return {game: tables.effects_table(study, measure, game) for game in games}
 
 
-def terminal_text(study: Study, measure: str) -> str:
+def terminal_text(study: Results, measure: str) -> str:
     shown: list[Table | None] = [
         *filter(paper_tables.compares, _paper_tables(study, study.measures[0]).values())
     ]
@@ -35,17 +35,17 @@ def terminal_text(study: Study, measure: str) -> str:
     games = study.effects["game"][study.effects["measure"] == measure]
     only_across = len(games) > _MOST_PRINTED_ROWS and (games == ACROSS_GAMES).any()
     if len(games):
-        shown.append(study.effects_table(measure, ACROSS_GAMES if only_across else None))
+        shown.append(tables.effects_table(study, measure, ACROSS_GAMES if only_across else None))
     shown.append(tables.problems_table(study, 20))
     parts = [wrap(findings.overview(study)), *(str(table) for table in shown if table)]
     notes = study.notes + ["effects.csv and the report have each game's effects."] * bool(only_across)
-    for heading, lines in (("Notes", notes), ("Findings", study.findings(measure))):
+    for heading, lines in (("Notes", notes), ("Findings", findings.sentences(study, measure))):
         if lines:
             parts.append("\n".join([heading, *(wrap(line, "- ") for line in lines)]))
     return "\n\n".join(parts)
 
 
-def write_report(study: Study, out: Path, measure: str, with_figures: bool) -> Path:
+def write_report(study: Results, out: Path, measure: str, with_figures: bool) -> Path:
     folder = ReportFolder(out)
     for name in FRAMES:
         frame = getattr(study, name)
@@ -63,7 +63,7 @@ def write_report(study: Study, out: Path, measure: str, with_figures: bool) -> P
                 folder.write(f"{stem}.{suffix}", text)
     effects = _effects_by_game(study, measure)
     if effects:
-        table = study.effects_table(measure)
+        table = tables.effects_table(study, measure, None)
         folder.write("effects.md", table.to_markdown())
         folder.write("effects.tex", table.to_latex())
 
@@ -72,7 +72,7 @@ def write_report(study: Study, out: Path, measure: str, with_figures: bool) -> P
         study=study,
         overview=findings.overview(study),
         measure=tables.measure_name(study.grid, measure),
-        findings=study.findings(measure),
+        findings=findings.sentences(study, measure),
         paper_tables=comparing[0],
         other_paper_tables=[table for own in comparing[1:] for table in own],
         effects=effects,
@@ -88,8 +88,8 @@ def write_report(study: Study, out: Path, measure: str, with_figures: bool) -> P
     return out / "report.html"
 
 
-def _write_figures(study: Study, measure: str, folder: ReportFolder) -> list[dict[str, object]]:
-    from analysis import plots
+def _write_figures(study: Results, measure: str, folder: ReportFolder) -> list[dict[str, object]]:
+    from analysis.report import plots
 
     figures = []
     for name, entry in plots.catalogue(study).items():

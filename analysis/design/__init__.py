@@ -1,0 +1,1 @@
+"""Factors, cells and contrasts. Knows no scores."""

@@ -1,0 +1,1 @@
+"""Sentences, tables, figures and the page. They display Results, and estimate nothing."""
