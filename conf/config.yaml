@@ -2,6 +2,7 @@
 defaults:
   - _self_
   - running
+  - environment
   - env: catch
   - replay: "on" # quoted, or YAML reads a boolean
   - target: "on"
@@ -22,7 +23,6 @@ loss_reduction: sum
 precision: fp32
 rmsprop: {decay: 0.95, eps_inside: 0.01, eps_outside: 0.0}
 adam: {beta1: 0.9, beta2: 0.999, eps: 1.0e-8}
-env: {action_repeat: 1, noop_max: 0, sticky: 0.0, life_terminal: false}
 replay: {window: null, alpha: 0.6, beta: 0.4}
 target: {gradient: false}
 q: {init: paper}

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+DEFAULT_EPISODE_CAP = 10_000  # for a game with no limit of its own
+
 # frame, reward, life lost, terminated, truncated. The game's next call may overwrite the frame.
 Step = tuple[np.ndarray, float, bool, bool, bool]
 
@@ -21,6 +23,8 @@ class Spec:
     time_limit: int | None = None
     sparse: bool = False  # a small image with few lit pixels
     masked: bool = False  # whether the game says which actions are legal
+    trusted: bool = True  # to give finite frames
+    reading: str | None = None  # how its observations become frames, where that had to be worked out
 
     @property
     def actions(self) -> int:

@@ -54,10 +54,13 @@ class Lanes:
         self._masks = np.ones((len(self.lanes), self.spec.actions), bool) if self.spec.masked else None
         # [members, width, actions], for `states`. Some action is always legal.
         self.legal = None if self._masks is None else self._masks.reshape(len(members), width, -1)
+        self._may_be_nan = not self.spec.trusted and self.frames.dtype.kind == "f"
+        self._is_checked = self.spec.masked or self._may_be_nan
         self.failures: dict[int, Exception] = {}
         self._actions = np.zeros(len(self.lanes), np.int64)
         self._working: Sequence[int] = range(len(self.lanes))
-        self._playing, self._purpose, self._ticks = self._working, "", 0
+        self._playing: Sequence[int] = self._working
+        self._purpose, self._ticks = "", 0
 
     def reset(self, purpose: str) -> None:
         self._stacks[:] = 0
@@ -123,10 +126,10 @@ class Lanes:
             self._stacks[index] = 0
             self._show(index, lane.next_episode())
             episodes.append(ended)
-        elif self._masks is None:
-            self.frames[index] = frame  # the usual step, spared a call
-        else:
+        elif self._is_checked:
             self._show(index, frame)
+        else:
+            self.frames[index] = frame
         return reward, terminated or (life_lost and self._life_terminal)
 
     def _cut(self, index: int, frame: np.ndarray, truncated: bool) -> Episode:
@@ -137,6 +140,8 @@ class Lanes:
 
     def _show(self, index: int, frame: np.ndarray) -> None:
         self.frames[index] = frame
+        if self._may_be_nan and not np.isfinite(self.frames[index]).all():
+            raise self._fault("an observation that is not finite", "Clip it, or end the episode there.")
         if self._masks is not None:
             self._masks[index] = self.lanes[index].game.legal
             if not np.count_nonzero(self._masks[index]):

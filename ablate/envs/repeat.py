@@ -8,6 +8,10 @@ import numpy as np
 from ablate.envs.game import Game, Step
 
 
+def repeated(game: Game, times: int) -> Game:
+    return Repeat(game, times) if times > 1 else game
+
+
 class Repeat(Game):
     def __init__(self, game: Game, times: int) -> None:
         self._game, self._times = game, times

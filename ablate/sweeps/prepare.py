@@ -4,20 +4,15 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from ablate.config import Config, Env, Part
-from ablate.envs import canonical_name, make_game
-from ablate.envs.game import Spec
+from ablate.config import SWITCHES, Config, Env, Part
+from ablate.envs import canonical_name, make_game, settle
+from ablate.envs.game import DEFAULT_EPISODE_CAP, Spec
 from ablate.errors import UsageError
 from ablate.networks.geometry import feature_maps
+from ablate.own_code import unload_edited
 from ablate.plugins import source_digest
 
-_BUILT_IN = {
-    "replay": ("on", "off", "prioritized"),
-    "q": ("auto", "conv", "linear", "mlp"),
-    "double": ("off", "on"),
-}
 _PAPER_CONVS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
-_DEFAULT_EPISODE_CAP = 10_000
 
 
 @cache
@@ -26,14 +21,20 @@ def _spec(env: Env, game: str) -> Spec:
 
 
 def spec_of(config: Config) -> Spec:
-    return _spec(config.env.model_copy(update={"max_episode_steps": None}), config.game)
+    return _spec(config.env, config.game)
 
 
 def prepare(members: Sequence[Config]) -> list[Config]:
-    config = members[0].model_copy(update={"game": canonical_name(members[0].env, members[0].game)})
+    """A second call changes nothing, unless it is in a process that has loaded an edited game or part."""
+    config = members[0]
+    if not config.env.is_settled:
+        unload_edited()
+    game = canonical_name(config.env, config.game)
+    config = config.model_copy(update={"game": game, "env": settle(config.env, game)})
     spec = spec_of(config)
     config = _with_defaults_for(spec, config)
-    config = config.model_copy(update={name: _with_source(name, getattr(config, name)) for name in _BUILT_IN})
+    parts = {switch: part for switch in SWITCHES if isinstance(part := getattr(config, switch), Part)}
+    config = config.model_copy(update={switch: _with_source(switch, part) for switch, part in parts.items()})
     _check_network(config, spec)
     return [config.model_copy(update={"seed": member.seed, "lr": member.lr}) for member in members]
 
@@ -49,16 +50,16 @@ def _with_defaults_for(spec: Spec, config: Config) -> Config:
         q, history = filled(config.q, name="conv", convs=_PAPER_CONVS, hidden=(512,)), 4
     else:
         q, history = filled(config.q, name="conv", convs=((16, 3, 1),), hidden=(128,)), 1
-    env = filled(config.env, max_episode_steps=spec.time_limit or _DEFAULT_EPISODE_CAP)
+    env = filled(config.env, max_episode_steps=spec.time_limit or DEFAULT_EPISODE_CAP)
     return filled(config, history=history).model_copy(update={"q": q, "env": env})
 
 
 def _with_source(switch: str, part: Part) -> Part:
-    if part.cls and part.name in _BUILT_IN[switch]:
+    if part.cls and part.name in SWITCHES[switch]:
         raise UsageError(f"{part.cls} would be recorded as {switch}={part.name}. Give it a name of its own.")
     if part.cls:
         return part.model_copy(update={"source": source_digest(part)})
-    if part.name not in _BUILT_IN[switch] or part.options:
+    if part.name not in SWITCHES[switch] or part.options:
         raise UsageError(f"{switch}={part.name} names no class. Add `cls: module.Class` to its YAML file.")
     return part
 

@@ -17,6 +17,7 @@ from ablate.storage.files import replacing
 from ablate.storage.identity import cell_label
 from ablate.storage.records import Record
 from ablate.storage.tracking import Mirror
+from ablate.sweeps.prepare import spec_of
 from ablate.training import checkpoint
 from ablate.training.cohort import Cohort
 from ablate.training.interrupts import StopRequest
@@ -25,6 +26,8 @@ from ablate.training.supervisor import Supervisor
 
 
 def train_runs(members: Sequence[Config], threads: int, stop: StopRequest, board: Path | None = None) -> None:
+    if reading := spec_of(members[0]).reading:
+        say(f"{members[0].game}: the observation is read as {reading}.", error=True)
     pending = list(members)
     while pending:
         try:
