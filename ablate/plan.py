@@ -87,6 +87,7 @@ def describe(sweep: "Sweep", plan: Plan) -> str:
     from ablate.progress import columns, duration
     from ablate.storage.identity import cell_label
     from ablate.storage.records import is_done
+    from ablate.sweeps.prepare import spec_of
 
     rows, runs, left = [("job", "runs", "lr", "seeds", "to do", "time", "memory")], 0, 0
     for number, job in enumerate(sweep.jobs):
@@ -122,7 +123,7 @@ def describe(sweep: "Sweep", plan: Plan) -> str:
             f"{size_text(plan.disk)} at most, {size_text(plan.results)} at the end; {size_text(free)} is free",
         ),
     ]
-    timed_on = f"device={choose_device(config.device)} threads={plan.threads}"
+    timed_on = f"device={choose_device(config, spec_of(config))} threads={plan.threads}"
     return "\n".join([*lines, columns(totals), f"Timed on this machine, with {timed_on}."])
 
 

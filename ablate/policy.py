@@ -16,9 +16,9 @@ from ablate.config import Config
 from ablate.envs import make_game
 from ablate.envs.lanes import Lanes
 from ablate.errors import UsageError
-from ablate.learning.acting import QValues, epsilon_greedy
-from ablate.learning.agent import build_network
-from ablate.networks.weights import Weights
+from ablate.learning.acting import QValues
+from ablate.learning.build import build_head, build_q_function
+from ablate.learning.exploration.epsilon import epsilon_greedy
 from ablate.plugins import source_digest
 from ablate.storage.records import read_run
 from ablate.streams import Uniforms
@@ -39,16 +39,16 @@ class Policy:
         self.config, self._game = config, make_game(config.env, config.game)
         self.spec = self._game.spec
         self.state_shape = self.spec.stack_shape(config.history)
-        network = build_network(config, self.spec, torch.device("cpu"))
-        expected = network.initial(0)
+        head = build_head(config, self.spec, torch.device("cpu"))
+        q = build_q_function([config], self.spec, head, torch.device("cpu"))
+        expected = q.state_dict(0)
         if {k: t.shape for k, t in weights.items()} != {k: t.shape for k, t in expected.items()}:
             raise UsageError(
                 f"model.pt does not fit q={config.q.name} on {config.game} as they are now. "
                 "Restore the network's class and the environment that the run was trained with."
             )
-        own = Weights(network.shapes, 1, torch.device("cpu"), network.dtype)
-        network.load(own, 0, weights)
-        self._q_values = QValues(network, own)
+        q.network.load(q.weights[0], weights)
+        self._q_values = QValues(q, head.q_values)
         self._stack = np.zeros((config.history, *self.spec.shape), self.spec.dtype)
 
     @classmethod
@@ -80,7 +80,7 @@ class Policy:
         if states.shape[len(batch) :] != self.state_shape:
             raise UsageError(f"States must end in shape {self.state_shape}, and these are {states.shape}.")
         q = self._q_values(self._stored(states).reshape(1, prod(batch), -1))
-        return q.reshape(*batch, -1).copy()
+        return q.reshape(*batch, -1)
 
     def _stored(self, values: np.ndarray) -> np.ndarray:
         stored = values.astype(self.spec.dtype)
@@ -92,8 +92,12 @@ class Policy:
         """Forget the last episode's frames."""
         self._stack[:] = 0
 
-    def __call__(self, observation: Any) -> Any:
-        """The greedy action, for the environment's newest observation."""
+    def __call__(self, observation: Any, info: dict[str, Any] | None = None) -> Any:
+        """The greedy action, for the environment's newest observation. A game with a mask needs its `info`."""
+        if self.spec.masked and info is None:
+            raise UsageError(
+                "This agent was trained with env.action_mask=true. Call policy(observation, info)."
+            )
         frame = self._game.frame_of(observation)
         if frame.squeeze().shape != self._stack[0].squeeze().shape:
             raise UsageError(
@@ -101,7 +105,8 @@ class Policy:
             )
         self._stack[:-1] = self._stack[1:]
         self._stack[-1] = self._stored(frame).reshape(self.spec.shape)
-        return self._game.action_of(int(self.q_values(self._stack.reshape(self.state_shape)).argmax()))
+        q, legal = self.q_values(self._stack.reshape(self.state_shape)), self._game.legal_of(info or {})
+        return self._game.action_of(int((q if legal is None else np.where(legal, q, -np.inf)).argmax()))
 
     def play(self, seed: int = 0, epsilon: float | None = None, pictures: bool = False) -> Iterator[Moment]:
         """One episode under the run's protocol, by default at its evaluation epsilon."""
@@ -116,8 +121,8 @@ class Policy:
         games.reset("play")
         while True:
             picture = lane.game.picture(games.frames[0]).copy() if pictures else None
-            q = self._q_values(games.states).copy()
-            actions = epsilon_greedy(q, draws.at(lane.steps), epsilon)
+            q = self._q_values(games.states)
+            actions = epsilon_greedy(q, games.legal, draws.at(lane.steps), epsilon)
             ended = games.step(actions).episodes
             yield Moment(q[0, 0], int(actions[0, 0]), ended[0].score if ended else lane.score, picture)
             if ended:

@@ -86,9 +86,7 @@ class Study:
 
     def checked(self, measure: str) -> str:
         if measure not in self.measures:
-            raise InputError(
-                f"This study has no measure {measure!r}. Choose from {listing(self.measures)}."
-            )
+            raise InputError(f"This study has no measure {measure!r}. Choose from {listing(self.measures)}.")
         return measure
 
     def __repr__(self) -> str:

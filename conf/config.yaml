@@ -8,6 +8,11 @@ defaults:
   - target: "on"
   - q: auto
   - double: "off"
+  - dueling: "off"
+  - head: scalar
+  - explore: epsilon
+  - munchausen: "off"
+  - optimizer: null # each environment names its own
   - wandb: "off"
   - study: null
   - override hydra/job_logging: none
@@ -17,6 +22,10 @@ seed: 0
 gamma: 0.99
 batch_size: 32
 clip_rewards: true
+n_step: 1
+actors: 1
+lr_schedule: constant
+grad_clip: null
 optimizer: rmsprop
 loss: huber
 loss_reduction: sum
@@ -25,6 +34,9 @@ rmsprop: {decay: 0.95, eps_inside: 0.01, eps_outside: 0.0}
 adam: {beta1: 0.9, beta2: 0.999, eps: 1.0e-8}
 replay: {window: null, alpha: 0.6, beta: 0.4}
 target: {gradient: false}
-q: {init: paper}
+q: {init: paper, norm: none}
+head: {atoms: null, v_min: null, v_max: null} # null is chosen for the game
+explore: {sigma: 0.5}
+munchausen: {alpha: 0.9, tau: 0.03}
 epsilon: {start: 1.0, end: 0.1}
 eval: {epsilon: 0.05, held_out: 500}

@@ -2,8 +2,8 @@
 
 import pytest
 import torch
+from reference import compare_with_reference
 from running import rows, same_weights, train
-from test_update import compare_with_autograd
 
 from ablate.learning.device import set_up_process
 from ablate.replay.memory import Memory
@@ -24,7 +24,7 @@ CELLS = [
 )
 def test_the_update_agrees_with_autograd(line):
     set_up_process(torch.device("cuda"), 1)
-    compare_with_autograd(line, 5e-3, torch.device("cuda"))
+    compare_with_reference(line, 5e-3, torch.device("cuda"))
 
 
 @pytest.mark.parametrize("line", CELLS)
@@ -42,10 +42,10 @@ def test_a_run_resumes_exactly(tmp_path, monkeypatch, graph):
     line = f"seed=[0,1] optimizer=adam device=cuda cuda_graph={graph} checkpoint.every_s=0.01"
     unbroken = train(tmp_path / "unbroken", line)
 
-    def add(self, outcome, real=Memory.add):
+    def add(self, outcome, legal, real=Memory.add):
         if self.count == 300:
             raise RuntimeError("a power cut")
-        real(self, outcome)
+        real(self, outcome, legal)
 
     with monkeypatch.context() as patch, pytest.raises(AssertionError, match="a power cut"):
         patch.setattr(Memory, "add", add)

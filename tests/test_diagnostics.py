@@ -9,10 +9,11 @@ from running import cohort_of, rows, same_weights, train
 from scipy.stats import ttest_rel
 
 from ablate.envs.lanes import Episode, Outcome
-from ablate.learning.agent import build_agent
+from ablate.learning.build import build_agent
 from ablate.sweeps.prepare import spec_of
 from ablate.training import diagnostics
 from ablate.training.evaluation import Overestimation
+from ablate.training.held_out import HeldOut
 
 VALUE = st.floats(-5, 5, allow_subnormal=False)
 
@@ -75,14 +76,12 @@ def test_drift_and_similarity_are_what_their_definitions_say():
     (config,) = cohort_of("env=lineworld q=linear target=off batch_size=3 learn_start=0")
     held_out = np.full((1, 4, 1), 2, np.float32)
     agent = build_agent([config], spec_of(config), held_out, torch.device("cpu"))
-    measures = diagnostics.Diagnostics(config, agent, held_out)
-
-    def learn(step):
-        agent.learner.online.tensors["output.bias"] += 0.5
+    measures = diagnostics.Diagnostics(config, agent, HeldOut(held_out, np.ones((1, 4, 2), bool)))
+    with measures.watching_update(200):
+        online = agent.learner.online
+        online.network.views(online.weights[0])["output.bias"] += 0.5
         agent.batch.frames[0, :, 0, 0] = [0, 1, 5]  # about the typical state: below, below and above
-        return np.array([[199, 189, 179]])
-
-    measures.watch_update(learn, 200)
+        agent.sampled = np.array([[199, 189, 179]])
     taken = {name: values[0] for name, values in measures.take().items() if name != "q_error"}
     assert taken == pytest.approx({"target_drift": 0.9 * 0.5, "batch_similarity": -1 / 3, "sample_age": 10})
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from reference import network
 from running import command, train, weights
-from test_update import plain_module
 
 from ablate import load_policy, watch
 from ablate.errors import UsageError
@@ -32,8 +32,11 @@ def catch(tmp_path_factory):
 def test_a_policy_and_model_pt_in_a_plain_module_give_the_same_values(atari):
     policy = load_policy(atari)
     states = np.random.default_rng(0).integers(0, 256, (3, 4, 84, 84))
-    expected = plain_module(weights(atari), policy.config.q.convs)(torch.from_numpy(states / 255))
-    assert policy.q_values(states) == pytest.approx(expected.detach().numpy(), abs=1e-5)
+    model = {name: tensor.double() for name, tensor in weights(atari).items()}
+    expected = [
+        network(model, state, policy.config)[:, 0].numpy() for state in torch.from_numpy(states / 255)
+    ]
+    assert policy.q_values(states) == pytest.approx(np.array(expected), abs=1e-5)
     assert policy.q_values(states[0]).shape == (4,)
     for wrong, mend in ((states / 255, "unscaled"), (states[:, :3], "must end in shape")):
         with pytest.raises(UsageError, match=mend):

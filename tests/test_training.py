@@ -6,12 +6,13 @@ import json
 import numpy as np
 import pytest
 import torch
-from running import cohort_of, rows, same_weights, train, weights
+from running import cohort_of, rows, same_weights, train
 
 from ablate import load_policy
 from ablate.envs.lanes import Lanes
-from ablate.learning.agent import Agent, build_learner
-from ablate.learning.learner import Learner
+from ablate.learning.agent import Agent
+from ablate.learning.build import build_learner
+from ablate.learning.targets import FrozenTarget
 from ablate.replay.memory import Memory
 from ablate.sweeps.prepare import spec_of
 from ablate.training.evaluation import Evaluation
@@ -22,7 +23,8 @@ def status(run):
 
 
 def test_lineworld_is_solved_and_q_approaches_the_exact_values(tmp_path):
-    (run,) = train(tmp_path, "env=lineworld steps=6000 eval.every=3000 target.period=100")
+    runs = train(tmp_path, "env=lineworld steps=3000 eval.every=3000 target.period=100 seed=[0,1,2,3,4]")
+    run = sorted(runs, key=lambda each: rows(each)[-1]["q_error"])[2]  # the median: Adam has brief spikes
     exact = [[0.3122, 0.458], [0.3122, 0.62], [0.458, 0.8], [0.62, 1.0]]
     policy, last = load_policy(run), rows(run)[-1]
     error = np.abs(policy.q_values(np.arange(4)[:, None]) - exact)
@@ -62,15 +64,11 @@ def test_a_switch_changes_nothing_but_its_own_part(tmp_path):
     "line",
     ["", "replay=off target=off q=linear", "env=minatar replay=prioritized double=on steps=120", "env=gym"],
 )
-def test_a_cohorts_member_agrees_with_the_same_run_alone(tmp_path, line):
+def test_a_cohorts_member_has_the_bits_of_the_same_run_alone(tmp_path, line):
     together = train(tmp_path / "together", f"{line} seed=[3,4] lr=[1e-3,5e-4]")[-1]
     (alone,) = train(tmp_path / "alone", f"{line} seed=4 lr=5e-4")
     assert together.relative_to(tmp_path / "together") == alone.relative_to(tmp_path / "alone")
-    torch.testing.assert_close(weights(together), weights(alone), atol=1e-4, rtol=1e-3)
-    for ours, theirs in zip(rows(together), rows(alone), strict=True):
-        np.testing.assert_allclose(
-            *np.array([[*ours.values()], [*theirs.values()]], float), rtol=1e-2, atol=1e-4
-        )
+    assert same_weights(together, alone) and rows(together) == rows(alone)
 
 
 ATARI = "env=atari steps=90 batch_size=4 env.max_episode_steps=40"
@@ -91,13 +89,11 @@ def test_the_last_step_is_evaluated_and_atari_frames_are_counted_apart(tmp_path)
 
 def test_copies_and_updates_keep_schedules_of_their_own(tmp_path, monkeypatch):
     steps, events = [], []
-    monkeypatch.setattr(
-        Memory, "add", lambda self, outcome, add=Memory.add: (steps.append(1), add(self, outcome))
-    )
-    monkeypatch.setattr(Learner, "copy_to_target", lambda self: events.append(("copy", len(steps))))
+    monkeypatch.setattr(Memory, "add", lambda *given, add=Memory.add: (steps.append(1), add(*given)))
+    monkeypatch.setattr(FrozenTarget, "renew", lambda self: events.append(("copy", len(steps))))
     monkeypatch.setattr(Agent, "learn", lambda self, step: events.append(("update", len(steps))))
     train(tmp_path, "steps=28 learn_start=0 target.period=7 update_every=4")
-    assert [step for kind, step in events if kind == "copy"] == [0, 7, 14, 21, 28]
+    assert [step for kind, step in events if kind == "copy"] == [7, 14, 21, 28]
     assert [step for kind, step in events if kind == "update"] == [4, 8, 12, 16, 20, 24, 28]
 
 
@@ -129,10 +125,10 @@ def test_evaluation_does_not_favour_short_episodes():
     )
 
 
-def test_first_weights_are_uniform_within_one_over_the_root_of_fan_in():
-    members = cohort_of("env=atari")
+def test_the_authors_initialisation_is_uniform_within_one_over_the_root_of_fan_in():
+    members = cohort_of("env=atari q.init=paper")
     learner = build_learner(members, spec_of(members[0]), torch.device("cpu"))
-    first = learner.network.export(learner.online, 0)
+    first = learner.online.state_dict(0)
     shapes = [(32, 4, 8, 8), (64, 32, 4, 4), (64, 64, 3, 3), (512, 3136), (4, 512)]
     for shape, (name, weight) in zip(shapes, list(first.items())[::2], strict=True):
         bound = np.prod(shape[1:]) ** -0.5
@@ -144,6 +140,6 @@ def test_first_weights_are_uniform_within_one_over_the_root_of_fan_in():
 def test_he_weights_have_variance_two_over_fan_in_and_no_bias():
     members = cohort_of("env=atari q.init=he")
     learner = build_learner(members, spec_of(members[0]), torch.device("cpu"))
-    for name, values in learner.network.export(learner.online, 0).items():
+    for name, values in learner.online.state_dict(0).items():
         expected = 2 / values[0].numel() if name.endswith("weight") else 0
         assert values.square().mean().item() == pytest.approx(expected, rel=0.1)

@@ -5,7 +5,7 @@ from math import ceil
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from ablate.config import Config
+from ablate.config import SWITCHES, Config
 from ablate.errors import UsageError
 from ablate.launching.resources import memory_needed, size_text
 from ablate.progress import say
@@ -19,11 +19,11 @@ def check_sweep(jobs: Sequence[Job], memory: float, runs_here: bool) -> None:
     for job in jobs:
         _check_writable(Path(job[0].out).expanduser())
         _check_memory(job, memory, runs_here)
-        _try_own_classes(job[0])
+        _try_own_classes(job[0], runs_here)
         if job[0].device not in ("auto", "cpu") and (runs_here or not job[0].device.startswith("cuda")):
             from ablate.learning.device import choose_device
 
-            choose_device(job[0].device)
+            choose_device(job[0], spec_of(job[0]))
     for note in dict.fromkeys(note for job in jobs for note in _notes(job[0])):
         say(f"Note: {note}", error=True)
 
@@ -48,26 +48,11 @@ def _check_memory(job: Job, memory: float, runs_here: bool) -> None:
         )
 
 
-def _try_own_classes(config: Config) -> None:
-    """Build them and use each once, so that a wrong shape shows now and not after the warm-up."""
-    if not (config.q.cls or config.double.cls or config.replay.cls):
-        return
-    import numpy as np
-    import torch
+def _try_own_classes(config: Config, runs_here: bool) -> None:
+    if any(getattr(getattr(config, switch), "cls", None) for switch in SWITCHES):
+        from ablate.learning.trial import try_own_parts  # torch takes a second to import
 
-    from ablate.learning.agent import build_network, build_rule, build_sampler
-
-    build_network(config, spec_of(config), torch.device("cpu"))
-    build_rule(config, spec_of(config))
-    if config.replay.cls:
-        sampler, weights = build_sampler([config]), np.ones((1, config.batch_size), np.float32)
-        first = min(config.steps, config.learn_start + config.update_every)
-        kept = config.transitions_kept
-        for update, stop in enumerate((first, max(first, min(config.steps, kept + first))), 1):
-            steps = sampler.sample(range(max(0, stop - kept), stop), update, weights)
-            if sampler.wants_errors:
-                sampler.feedback(steps, np.ones_like(weights))
-        sampler.state(0)
+        try_own_parts(config if runs_here else config.model_copy(update={"device": "cpu"}), spec_of(config))
 
 
 def _notes(config: Config) -> list[str]:
@@ -77,10 +62,10 @@ def _notes(config: Config) -> list[str]:
             config.updates_by(config.steps) == 0
         ),
         "double=on target=off is the same algorithm as double=off target=off: one network chooses and values.": (
-            (double, target) == ("on", "off")
+            double == "on" and "double" in config.unused
         ),
-        "target.gradient=true changes nothing with target=on: the labels come from frozen weights.": (
-            config.target.gradient and target == "on" and not config.double.cls
+        f"target.gradient=true changes nothing with target={target}: the labels come from frozen weights.": (
+            config.target.gradient and "target.gradient" in config.unused
         ),
         "precision=bf16 changes nothing with q=linear: the last layer always computes in fp32.": (
             (config.precision, config.q.name) == ("bf16", "linear")

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
-from math import ceil, prod
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from ablate.config import Config, Env
 from ablate.envs import make_game
 from ablate.envs.game import Spec
 from ablate.envs.lanes import evaluation_width
-from ablate.networks.geometry import feature_maps, layer_sizes, parameter_count
+from ablate.networks.geometry import Architecture
 from ablate.replay.frames import Codec, is_compressed
 from ablate.sweeps.prepare import spec_of
 
@@ -70,13 +70,13 @@ def memory_needed(members: Sequence[Config]) -> int:
     """An estimate of a job's peak, in bytes."""
     config, spec = members[0], spec_of(members[0])
     assert config.history
-    shape, (convs, hidden) = spec.stack_shape(config.history), layer_sizes(config.q)
+    network = Architecture.of(config, spec)
     state_bytes = spec.frame_bytes * config.history
     replay = config.transitions_kept * transition_bytes(config)
-    weights = 4 * 6 * parameter_count(shape, spec.actions, convs, hidden)  # with target, optimiser and spares
-    activations = 4 * 3 * (sum(map(prod, feature_maps(shape, convs))) + sum(hidden)) + 2 * state_bytes
+    weights = 4 * 6 * network.parameter_count  # with target, optimiser and spares
+    activations = 4 * 3 * network.activation_count + 2 * state_bytes + 16 * (config.head.atoms or 0) ** 2
     states = state_bytes * (config.eval.held_out + 2 * evaluation_width(config, spec))
-    games = _EMULATOR * (1 + evaluation_width(config, spec)) * spec.is_large
+    games = _EMULATOR * (config.actors + evaluation_width(config, spec)) * spec.is_large
     each = replay + weights + config.samples_per_update * activations + states + games
     return int(_LIBRARIES + _MINATAR_LIBRARIES * (config.env.name == "minatar") + len(members) * each)
 
@@ -84,8 +84,7 @@ def memory_needed(members: Sequence[Config]) -> int:
 def disk_needed(config: Config) -> tuple[float, float]:
     """Estimates for one run, in bytes: of its checkpoint, and of what it leaves."""
     spec = spec_of(config)
-    assert config.history
-    model = 4 * parameter_count(spec.stack_shape(config.history), spec.actions, *layer_sizes(config.q))
+    model = 4 * Architecture.of(config, spec).parameter_count
     # Three saves exist while one is written. Each has the weights, the target and the optimiser's two averages.
     saves = 3 * 4 * model + config.transitions_kept * transition_bytes(config)
     return saves, model + 10e3 + 200 * config.steps / config.eval.every
@@ -98,7 +97,7 @@ def transition_bytes(config: Config) -> float:
         # Playing to find out takes a moment, which a small memory is not worth.
         worth_measuring = frame * config.transitions_kept > 50e6
         frame = _BYTES_OBJECT + (_compressed_bytes(config.env, config.game) if worth_measuring else frame)
-    return frame + 12 + (16 if config.replay.name == "prioritized" else 0)
+    return frame + 12 + spec.actions * spec.masked + (16 if config.replay.name == "prioritized" else 0)
 
 
 @cache

@@ -14,7 +14,7 @@ import torch
 from ablate.config import Config
 from ablate.envs.lanes import Lanes, evaluation_width
 from ablate.learning.acting import QValues
-from ablate.learning.agent import build_learner
+from ablate.learning.build import build_learner
 from ablate.learning.device import choose_device, set_up_process
 from ablate.storage.records import Record
 from ablate.sweeps.prepare import spec_of
@@ -65,7 +65,7 @@ class _Evaluating(NamedTuple):
 
 def seconds_needed(members: Sequence[Config], threads: int, from_step: int = 0) -> float:
     config, runs, copies = members[0], len(members), 1
-    if spec_of(config).is_large and choose_device(config.device).type == "cpu":
+    if spec_of(config).is_large and choose_device(config, spec_of(config)).type == "cpu":
         runs, copies = 1, runs  # a CPU gains nothing from a cohort of large networks, and one is timed sooner
     # Jobs that differ only in what does not change the time share one timing.
     alike = config.model_copy(update={"seed": 0, "lr": 1e-4})
@@ -80,8 +80,8 @@ def seconds_needed(members: Sequence[Config], threads: int, from_step: int = 0) 
 
     steps = np.linspace(from_step, config.steps, 2000)
     # The forward pass is skipped when every member explores.
-    explores = np.array([config.epsilon_at(step) for step in steps]) ** len(members)
-    learning = training.learning - training.acting * (1 - config.epsilon.end**runs)
+    explores = np.array([config.epsilon_at(step) for step in steps]) ** (len(members) * config.actors)
+    learning = training.learning - training.acting * (1 - config.epsilon_at(10**12) ** (runs * config.actors))
     each_step = np.where(steps > config.learn_start, learning, training.exploring) + training.acting * (
         1 - explores
     )
@@ -100,8 +100,8 @@ def _changed(config: Config, **changes: Any) -> Config:
 
 def _members(settings: str, graph: bool, runs: int, threads: int) -> tuple[list[Config], torch.device]:
     config = Config.model_validate(json.loads(settings) | {"cuda_graph": graph})
-    device = choose_device(config.device)
-    set_up_process(device, threads)
+    device = choose_device(config, spec_of(config))
+    set_up_process(device, threads, bool(config.q.cls))
     return [_changed(config, seed=seed) for seed in range(runs)], device
 
 
@@ -113,7 +113,7 @@ def _time_training(settings: str, graph: bool, runs: int, threads: int) -> _Trai
         endless = {
             "out": out,
             "steps": 10**12,
-            "learn_start": _WARM_UP_STEPS,
+            "learn_start": max(_WARM_UP_STEPS, config.actors),
             "replay": {"capacity": config.transitions_kept},
             "epsilon": {"start": 1.0, "steps": 0},
             "eval": {"every": 10**12, "steps": 1, "held_out": _HELD_OUT},
@@ -137,10 +137,10 @@ def _time_training(settings: str, graph: bool, runs: int, threads: int) -> _Trai
             return watch.seconds / max(1, cohort.step - first)
 
         seconds_a_step(1, resumed=False)
-        exploring = seconds_a_step(_WARM_UP_STEPS - 1)
+        exploring = seconds_a_step(max(_WARM_UP_STEPS, config.actors) - 1)
         seconds_a_step(5 * min(config.update_every, 1000))  # the first updates compile and allocate
-        learning = seconds_a_step(min(config.update_every, 1000), _BUDGET_S)
-        acting = _seconds_of(lambda: cohort.agent.q_values(cohort.games.states))
+        learning = seconds_a_step(min(config.update_every * config.actors, 1000), _BUDGET_S)
+        acting = _seconds_of(lambda: cohort.agent.q_values(cohort.games.states)) / config.actors
     return _Training(set_up, exploring, acting, learning)
 
 
@@ -149,7 +149,7 @@ def _time_evaluation(settings: str, graph: bool, runs: int, threads: int) -> _Ev
     members, device = _members(settings, graph, runs, threads)
     config, spec = members[0], spec_of(members[0])
     learner = build_learner(members, spec, device)
-    q_values = QValues(learner.network, learner.online, graph)
+    q_values = QValues(learner.online, learner.head.q_values, graph)
     watch = _Stopwatch()
     games = Lanes(members, evaluation_width(config, spec), threads)
     set_up = watch.seconds

@@ -5,31 +5,66 @@ import os
 import platform
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ablate.errors import UsageError
+from ablate.config import Config
+from ablate.envs.game import Spec
+from ablate.errors import UsageError, cause
+from ablate.networks.geometry import Architecture
+from ablate.progress import say
 
-_WARM_UP_CALLS = (
-    3  # cuDNN, cuBLAS and autograd set themselves up in the first calls, which a graph cannot hold
-)
+# cuDNN, cuBLAS and autograd set themselves up in the first calls, which a graph cannot hold.
+_WARM_UP_CALLS = 3
+# In a batch's forward pass. A core does a whole update of this size in the time a GPU needs to launch one.
+_WORTH_A_GPU = 20_000_000
 
 
-def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    if not re.fullmatch(r"cpu|cuda(:\d+)?", name):
+def choose_device(config: Config, spec: Spec) -> torch.device:
+    name = config.device
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
         raise UsageError(f"device={name} is not possible. Choose from auto, cpu, cuda, cuda:1 and so on.")
-    device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise UsageError(f"device={name}, but torch sees {torch.cuda.device_count()} GPUs. Use device=auto.")
-    return device
+    if name == "auto":
+        if not _is_worth_a_gpu(config, spec) or not torch.cuda.device_count():
+            return torch.device("cpu")
+        return _first_card_or_cpu()
+    if name != "cpu" and (reason := why_no_gpu(torch.device(name).index or 0)):
+        raise UsageError(f"device={name}, but {reason}. Use device=auto.")
+    return torch.device(name)
 
 
-def set_up_process(device: torch.device, threads: int) -> None:
-    torch.set_num_threads(1 if device.type == "cuda" else threads)
+def _is_worth_a_gpu(config: Config, spec: Spec) -> bool:
+    if config.q.cls:
+        return spec.is_large
+    return Architecture.of(config, spec).multiplications * config.samples_per_update >= _WORTH_A_GPU
+
+
+@cache
+def _first_card_or_cpu() -> torch.device:
+    if reason := why_no_gpu():
+        say(f"Training on the CPU, as {reason}.", error=True)
+    return torch.device("cpu" if reason else "cuda")
+
+
+def why_no_gpu(index: int = 0) -> str | None:
+    """Tries a real kernel: torch also lists cards that its build or the driver cannot use."""
+    if index >= (count := torch.cuda.device_count()):
+        return f"torch sees {count} GPUs"
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # for results that repeat; read at first use
+    try:
+        ones = torch.ones(8, 8, device=f"cuda:{index}")
+        (ones @ ones).sum().item()
+    except (RuntimeError, AssertionError) as error:
+        return f"torch cannot use GPU {index} ({cause(error)})"
+    return None
+
+
+def set_up_process(device: torch.device, threads: int, own_network: bool = False) -> None:
+    # Only a user's network gives torch enough to share out, and its threads may change the rounding.
+    torch.set_num_threads(threads if own_network and device.type == "cpu" else 1)
     # The optimiser's averages for idle units decay into the range where arithmetic is many times slower.
     torch.set_flush_denormal(True)
     if platform.libc_ver()[0] == "glibc":
@@ -38,51 +73,50 @@ def set_up_process(device: torch.device, threads: int) -> None:
         ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
         ctypes.CDLL(None).mallopt(trim_threshold, 512 << 20)
     if device.type == "cuda":
-        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # for results that repeat
-        torch.backends.cudnn.deterministic = True
+        torch.use_deterministic_algorithms(True)
+        torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
         torch.backends.cudnn.allow_tf32 = False  # precision=fp32 means fp32
         torch.cuda.set_device(device.index or 0)
 
 
-class DeviceCall:
-    """A function of fixed-shape inputs. Fill `arrays` after `wait()`, then call.
+class Staging:
+    """Inputs of fixed shapes: `wait()`, fill `arrays`, `send()`, and `tensors` have them on the device.
 
-    On a CPU the function reads those arrays themselves. On a GPU they are pinned and copied without blocking,
-    and with `graph` the same function is captured once and replayed.
+    On a CPU they are the same memory. For a GPU the arrays are pinned, and copied without blocking.
     """
 
-    def __init__(
-        self,
-        function: Callable[..., Tensor],
-        examples: Sequence[np.ndarray],
-        device: torch.device,
-        graph: bool = False,
-    ) -> None:
-        self._function, self._on_gpu = function, device.type == "cuda"
-        self._host = [torch.from_numpy(example).clone() for example in examples]
-        if self._on_gpu:
-            self._host = [tensor.pin_memory() for tensor in self._host]
-            self._copied = torch.cuda.Event()
+    def __init__(self, examples: Sequence[np.ndarray], device: torch.device) -> None:
+        self._host = [torch.from_numpy(np.array(example, order="C")).clone() for example in examples]
+        self._copied = None
+        if device.type == "cuda":
+            self._host, self._copied = [tensor.pin_memory() for tensor in self._host], torch.cuda.Event()
         self.arrays = [tensor.numpy() for tensor in self._host]
-        self._inputs = [tensor.to(device) for tensor in self._host]
-        self._graph = torch.cuda.CUDAGraph() if graph and self._on_gpu else None
-        self._calls = 0
+        self.tensors = [tensor.to(device) for tensor in self._host]
 
     def wait(self) -> None:
-        if self._on_gpu:
+        if self._copied is not None:
             self._copied.synchronize()
+
+    def send(self) -> None:
+        if self._copied is not None:
+            for on_device, on_host in zip(self.tensors, self._host, strict=True):
+                on_device.copy_(on_host, non_blocking=True)
+            self._copied.record()
+
+
+class Graphed:
+    """A function of fixed tensors. With `capture`, it is recorded once as a CUDA graph, and then replayed."""
+
+    def __init__(self, function: Callable[[], Tensor], capture: bool) -> None:
+        self._function, self._graph, self._calls = function, torch.cuda.CUDAGraph() if capture else None, 0
 
     def __call__(self) -> Tensor:
         """The result may be overwritten by the next call."""
-        if self._on_gpu:
-            for on_device, on_host in zip(self._inputs, self._host, strict=True):
-                on_device.copy_(on_host, non_blocking=True)
-            self._copied.record()
         self._calls += 1
         if self._graph is None or self._calls <= _WARM_UP_CALLS:
-            return self._function(*self._inputs)
+            return self._function()
         if self._calls == _WARM_UP_CALLS + 1:
             with torch.cuda.graph(self._graph):
-                self._result = self._function(*self._inputs)
+                self._result = self._function()
         self._graph.replay()
         return self._result

@@ -1,1 +1,1 @@
-"""Q-functions with a run axis: every tensor starts with [runs, ...]."""
+"""Q-networks. A plain torch module defines one, and `Network` runs it for a cohort: [runs, batch, ...]."""

@@ -1,8 +1,6 @@
 """A user's own sampler: one instance for each member, so that members cannot mix."""
 
-import json
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +8,7 @@ from ablate.config import Part
 from ablate.errors import UsageError
 from ablate.plugins import instantiate, require_method
 from ablate.replay.samplers import Sampler
-from ablate.state import State
+from ablate.state import State, attributes_of
 from ablate.streams import generator
 
 
@@ -51,23 +49,7 @@ class CustomSampler(Sampler):
             instance.feedback(own_steps.copy(), own_errors.copy())
 
     def state(self, member: int) -> State:
-        attributes = vars(self._instances[member])
-        for name, value in attributes.items():
-            if not _can_be_saved(value):
-                raise UsageError(
-                    f"{self._name} could not resume: its attribute '{name}' is a {type(value).__name__}. "
-                    "Keep state in NumPy arrays, numbers, strings and lists, and draw from the `rng` given."
-                )
-        return dict(attributes)
+        return attributes_of(self._instances[member], self._name)
 
     def restore(self, member: int, state: State) -> None:
         vars(self._instances[member]).update(state)
-
-
-def _can_be_saved(value: Any) -> bool:
-    if isinstance(value, np.ndarray | np.generic):
-        return not value.dtype.hasobject
-    try:
-        return bool(json.loads(json.dumps(value)) == value)
-    except TypeError:
-        return False

@@ -20,7 +20,7 @@ class Frames(Protocol):
     """Each member has `slots` frames, then one more that is always blank."""
 
     def write(self, slot: int, frames: np.ndarray) -> None:
-        """frames: [runs, values]"""
+        """frames: [runs, n, values], for n slots from that one on"""
 
     def read(self, slots: np.ndarray, out: np.ndarray) -> None:
         """slots: [runs, n] into out: [runs, n, values]"""
@@ -38,7 +38,7 @@ class PlainFrames:
         self._first_rows = np.arange(runs)[:, None] * (slots + 1)
 
     def write(self, slot: int, frames: np.ndarray) -> None:
-        self._frames[:, slot] = frames
+        self._frames[:, slot : slot + frames.shape[1]] = frames
 
     def read(self, slots: np.ndarray, out: np.ndarray) -> None:
         # Any mode but "raise" writes straight into `out`.
@@ -79,8 +79,8 @@ class CompressedFrames:
         self._frame_bytes = blank.nbytes
 
     def write(self, slot: int, frames: np.ndarray) -> None:
-        for packed, codec, frame in zip(self._packed, self._codecs, frames, strict=True):
-            packed[slot] = codec.pack(frame)
+        for packed, codec, own in zip(self._packed, self._codecs, frames, strict=True):
+            packed[slot : slot + len(own)] = map(codec.pack, own)
 
     def read(self, slots: np.ndarray, out: np.ndarray) -> None:
         target, size, at = out.data.cast("B"), self._frame_bytes, 0

@@ -17,10 +17,17 @@ class Prioritized(Sampler):
     saved = ("_trees", "_highest", "_known")
 
     def __init__(
-        self, seeds: Sequence[int], batch_size: int, capacity: int, settings: Replay, updates: int
+        self,
+        seeds: Sequence[int],
+        batch_size: int,
+        capacity: int,
+        settings: Replay,
+        updates: int,
+        limit: float,
     ) -> None:
+        """Errors are clipped to `limit`."""
         self._draws = Uniforms(seeds, "sampling", (batch_size,))
-        self._settings, self._updates = settings, updates
+        self._settings, self._updates, self._limit = settings, updates, limit
         # Node i is the sum of nodes 2i and 2i + 1. Transition t is at capacity + t % capacity.
         self._trees = np.zeros((len(seeds), 2 * capacity))
         self._highest = np.ones(len(seeds))
@@ -34,7 +41,9 @@ class Prioritized(Sampler):
         )
 
     def feedback(self, steps: np.ndarray, errors: np.ndarray) -> None:
-        _reprioritise(self._trees, self._highest, steps, errors, self._settings.alpha)
+        _reprioritise(
+            self._trees, self._highest, steps, np.minimum(errors, self._limit), self._settings.alpha
+        )
 
 
 @njit(cache=True)

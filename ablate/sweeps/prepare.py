@@ -11,6 +11,7 @@ from ablate.errors import UsageError
 from ablate.networks.geometry import feature_maps
 from ablate.own_code import unload_edited
 from ablate.plugins import source_digest
+from ablate.sweeps.part_defaults import with_part_defaults
 
 _PAPER_CONVS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
 
@@ -36,6 +37,7 @@ def prepare(members: Sequence[Config]) -> list[Config]:
     parts = {switch: part for switch in SWITCHES if isinstance(part := getattr(config, switch), Part)}
     config = config.model_copy(update={switch: _with_source(switch, part) for switch, part in parts.items()})
     _check_network(config, spec)
+    config = with_part_defaults(config)
     return [config.model_copy(update={"seed": member.seed, "lr": member.lr}) for member in members]
 
 

@@ -13,10 +13,12 @@ from ablate.config import Config
 from ablate.errors import UsageError
 from ablate.storage.archive import Damaged, read_archive, write_archive
 from ablate.storage.identity import run_folder, settings_hash
-from ablate.storage.records import FORMAT
+from ablate.training.migration import from_format_1
 
 if TYPE_CHECKING:
     from ablate.training.cohort import Cohort
+
+FORMAT = 2
 
 
 def _folder(member: Config) -> Path:
@@ -129,6 +131,8 @@ class Checkpoints:
                 self._pieces[index] = saved["header"]["pieces"]
                 for piece in self._pieces[index]:
                     self._cohort.agent.memory.load(index, read_archive(_folder(member) / _piece_name(piece)))
+                if saved["header"]["format"] == 1:
+                    from_format_1(saved["cohort"], member, self._cohort.games.spec)
                 self._cohort.restore(index, saved["cohort"])
         for member in self._cohort.members:
             for later in (save for save in _saves(member) if save > (name or "")):

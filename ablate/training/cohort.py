@@ -2,14 +2,13 @@
 
 import time
 from collections.abc import Callable, Sequence
-from functools import cached_property
 
 import numpy as np
 import torch
 
 from ablate.config import Config
 from ablate.envs.lanes import Episode, Lanes, evaluation_width
-from ablate.learning.agent import build_agent
+from ablate.learning.build import build_agent
 from ablate.state import MemberArrays, State
 from ablate.storage.records import Record
 from ablate.training.diagnostics import Diagnostics
@@ -24,9 +23,12 @@ class Cohort(MemberArrays):
         self.records, self._threads = records, threads
         self.members: list[Config] = [record.config for record in records]
         self.config = self.members[0]
-        self.games = Lanes(self.members, threads=threads)
-        held_out = gather_held_out(self.members, self.games)
-        newest_frames = held_out[:, :, -self.games.frames[0].size :]
+        self.games = Lanes(self.members, self.config.actors, threads)
+        gatherers = self.games if self.config.actors == 1 else Lanes(self.members, threads=threads)
+        held_out = gather_held_out(self.members, gatherers)
+        self._watched = [gatherers.failures, self.games.failures]
+        self._evaluation_games: Lanes | None = None
+        newest_frames = held_out.states[:, :, -self.games.frames[0].size :]
         self.agent = build_agent(self.members, self.games.spec, newest_frames, device)
         self.diagnostics = Diagnostics(self.config, self.agent, held_out)
         self.step = 0
@@ -35,14 +37,16 @@ class Cohort(MemberArrays):
         self._logged_step = 0
         self._clock = (0, time.monotonic())
 
-    @cached_property
-    def _evaluation_games(self) -> Lanes:
-        return Lanes(self.members, evaluation_width(self.config, self.games.spec), self._threads)
+    @property
+    def failures(self) -> dict[int, Exception]:
+        """The members whose games went wrong."""
+        return {member: error for failures in self._watched for member, error in failures.items()}
 
     @property
     def alive(self) -> np.ndarray:
-        """A diverged member stays in the cohort's arrays, but nothing more is recorded of it."""
-        return np.array([record.diverged_at is None for record in self.records])
+        """A diverged or failed member stays in the cohort's arrays, but nothing more is recorded of it."""
+        failures = self.failures
+        return np.array([r.diverged_at is None and n not in failures for n, r in enumerate(self.records)])
 
     def _mark_diverged(self, finite: np.ndarray) -> None:
         for member in np.flatnonzero(self.alive & ~finite).tolist():
@@ -50,8 +54,9 @@ class Cohort(MemberArrays):
 
     def count(self, episodes: list[Episode]) -> None:
         for episode in episodes:
-            self._returns[episode.lane] += episode.score
-            self._episodes[episode.lane] += 1
+            member = episode.lane // self.config.actors
+            self._returns[member] += episode.score
+            self._episodes[member] += 1
 
     def log_training(self) -> None:
         config, learner = self.config, self.agent.learner
@@ -73,17 +78,21 @@ class Cohort(MemberArrays):
         self._logged_step, self._clock = self.step, (self.step, time.monotonic())
 
     def _new_evaluation(self) -> Evaluation:
+        if self._evaluation_games is None:
+            width = evaluation_width(self.config, self.games.spec)
+            self._evaluation_games = Lanes(self.members, width, self._threads)
+            self._watched.append(self._evaluation_games.failures)
         return Evaluation(self.members, self._evaluation_games, self.agent.q_values, self.step, self.alive)
 
     def evaluate(self, pause: Callable[[], None]) -> None:
         """Carries on with the evaluation under way, if there is one."""
-        began, q_means = time.monotonic(), self.diagnostics.mean_max_q()
-        self._mark_diverged(np.isfinite(q_means))
+        began, measures = time.monotonic(), self.diagnostics.on_held_out()
+        self._mark_diverged(np.isfinite(measures["q_mean"]))
         self.evaluation = self.evaluation or self._new_evaluation()
         self.evaluation.play(pause)
-        updates, measures = self.config.updates_by(self.step), self.diagnostics.take() | {"q_mean": q_means}
+        updates, measures = self.config.updates_by(self.step), measures | self.diagnostics.take()
         if self.step == 0:
-            measures["random_score"] = random_scores(self.members, self._evaluation_games, self.alive)
+            measures["random_score"] = random_scores(self.members, self.evaluation.games, self.alive)
         spent = {
             "step": self.step,
             "frames": self.step * self.games.spec.frames_per_step,

@@ -6,7 +6,7 @@ import numpy as np
 
 from ablate.config import Config
 from ablate.envs.lanes import Lanes, Outcome
-from ablate.learning.acting import epsilon_greedy
+from ablate.learning.exploration.epsilon import epsilon_greedy
 from ablate.state import MemberArrays, State
 from ablate.streams import Uniforms
 
@@ -57,7 +57,7 @@ class Evaluation(MemberArrays):
         step: int,
         alive: np.ndarray,
     ) -> None:
-        self._settings, self._games, self._q_values = members[0].eval, games, q_values
+        self._settings, self.games, self._q_values = members[0].eval, games, q_values
         shape = (len(members), games.width)
         self._draws = Uniforms([m.seed for m in members], f"evaluation/{step}/exploration", (games.width, 2))
         self._playing = np.broadcast_to(alive[:, None], shape).copy()
@@ -74,28 +74,33 @@ class Evaluation(MemberArrays):
 
     def play(self, pause: Callable[[], None]) -> None:
         """`pause` is called wherever the state may be saved."""
-        while lanes := np.flatnonzero(self._playing).tolist():
+        while lanes := self._lanes_in_play():
             q = self._predict()
-            actions = epsilon_greedy(q, self._draws.at(self.ticks), self._settings.epsilon)
-            outcome = self._games.step(actions, lanes)
+            actions = epsilon_greedy(q, self.games.legal, self._draws.at(self.ticks), self._settings.epsilon)
+            outcome = self.games.step(actions, lanes)
             self._overestimation.add(q.take(self._first_q + actions), outcome, self._playing)
             self._spent += self._playing.sum(1)
             for episode in outcome.episodes:
-                member = episode.lane // self._games.width
+                member = episode.lane // self.games.width
                 self.scores[member].append(episode.score)
                 self._capped[member] += episode.capped
                 self._playing.flat[episode.lane] = self._spent[member] < self._settings.steps
             self.ticks += 1
             pause()
 
+    def _lanes_in_play(self) -> list[int]:
+        for member in self.games.failures:
+            self._playing[member] = False
+        return np.flatnonzero(self._playing).tolist()
+
     def _predict(self) -> np.ndarray:
-        states = self._games.states
-        if not self._games.spec.is_large or self._playing.all():
+        states = self.games.states
+        if not self.games.spec.is_large or self._playing.all():
             return self._q_values(states)
         # With a large network it pays to leave out the lanes that have stopped.
         lanes = np.argsort(~self._playing, axis=1, stable=True)[:, : self._playing.sum(1).max()]
         members = np.arange(len(states))[:, None]
-        q = np.zeros((*self._playing.shape, self._games.spec.actions), np.float32)
+        q = np.zeros((*self._playing.shape, self.games.spec.actions), np.float32)
         q[members, lanes] = self._q_values(states[members, lanes])
         return q
 
@@ -114,14 +119,14 @@ class Evaluation(MemberArrays):
         return super().state(member) | {
             "ticks": self.ticks,
             "scores": np.array(self.scores[member]),
-            "games": self._games.state(member),
+            "games": self.games.state(member),
             "overestimation": self._overestimation.state(member),
         }
 
     def restore(self, member: int, state: State) -> None:
         super().restore(member, state)
         self.ticks, self.scores[member] = state["ticks"], state["scores"].tolist()
-        self._games.restore(member, state["games"])
+        self.games.restore(member, state["games"])
         self._overestimation.restore(member, state["overestimation"])
 
 

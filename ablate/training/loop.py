@@ -14,25 +14,27 @@ def train(cohort: Cohort, pause: Callable[[], None], resumed: bool = False) -> N
 
     if not resumed:
         games.reset("training")
-        agent.memory.begin(games.frames)
-        games.start(agent.act(games.states, 1))
+        agent.memory.see(games.frames, games.legal)
+        games.start(agent.act(games.states, games.legal, 1))
     if not resumed or cohort.evaluation:
         cohort.evaluate(pause)
 
     for step in range(cohort.step + 1, config.steps + 1):
-        # Observe the result of the last action and store the transition.
-        outcome = games.finish()
-        agent.memory.add(outcome)
         cohort.step = step
-        cohort.count(outcome.episodes)
+        if step % config.actors == 0:
+            # Observe the result of each game's action and store the transitions.
+            outcome = games.finish()
+            agent.memory.add(outcome, games.legal)
+            cohort.count(outcome.episodes)
+            # Choose the next first, as the authors' code does: an emulator can then run during the update.
+            games.start(agent.act(games.states, games.legal, step + 1))
 
-        # Choose the next action first, as the authors' code does: the emulator then runs during the update.
-        if step < config.steps:
-            games.start(agent.act(games.states, step + 1))
         if step > config.learn_start and step % config.update_every == 0:
-            diagnostics.watch_update(agent.learn, step)
+            with diagnostics.watching_update(step):
+                agent.learn(step)
         if step % config.target.period == 0:
-            diagnostics.watch_copy(agent.learner.copy_to_target, step)
+            with diagnostics.watching_renewal(step):
+                agent.learner.target.renew()
 
         if step % log_every == 0 or step == config.steps:
             cohort.log_training()

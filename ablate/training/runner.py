@@ -47,8 +47,8 @@ def _train_together(
     records = [Record(member, config.device, threads) for member in members]
     with closing(Mirror(stop)) as mirror:
         try:
-            device = choose_device(config.device)
-            set_up_process(device, threads)
+            device = choose_device(config, spec_of(config))
+            set_up_process(device, threads, bool(config.q.cls))
             for record in records:
                 record.device = torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
             cohort = Cohort(records, device, threads)
@@ -82,7 +82,7 @@ def _finish(cohort: Cohort, steps_per_s: float | None) -> None:
     learner = cohort.agent.learner
     for index, record in enumerate(cohort.records):
         model = io.BytesIO()  # torch would report a full disk as an error of its own
-        torch.save(learner.network.export(learner.online, index), model)
+        torch.save(learner.online.state_dict(index), model)
         with replacing(record.folder / "model.pt") as file:
             file.write(model.getbuffer())
         record.open()  # the rows were only appended; this puts them on the disk for certain

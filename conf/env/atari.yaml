@@ -9,6 +9,8 @@ steps: 10000000
 learn_start: 50000
 update_every: 4
 replay: {capacity: 1000000}
-target: {period: 10000}
+target: {period: 10000, tau: 4.0e-4}
+explore: {temperature: 0.01}
+head: {v_min: -10.0, v_max: 10.0}
 epsilon: {steps: 1000000}
 eval: {every: 250000, steps: 135000}

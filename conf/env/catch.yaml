@@ -9,6 +9,7 @@ steps: 40000
 learn_start: 1000
 update_every: 4
 replay: {capacity: 10000}
-target: {period: 400}
+target: {period: 400, tau: 0.01}
+explore: {temperature: 0.1}
 epsilon: {steps: 8000}
 eval: {every: 2500, steps: 900}

@@ -14,6 +14,7 @@ steps: 60000
 learn_start: 1000
 update_every: 1
 replay: {capacity: 100000}
-target: {period: 250}
+target: {period: 250, tau: 0.005}
+explore: {temperature: 0.1}
 epsilon: {end: 0.05, steps: 10000}
 eval: {every: 2500, steps: 2500, epsilon: 0.0}

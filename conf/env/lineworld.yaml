@@ -13,6 +13,7 @@ steps: 10000
 learn_start: 32
 update_every: 1
 replay: {capacity: 1000}
-target: {period: 100}
+target: {period: 100, tau: 0.01}
+explore: {temperature: 0.1}
 epsilon: {start: 0.1, end: 0.1, steps: 1}
 eval: {every: 500, steps: 100, epsilon: 0.0, held_out: 100}

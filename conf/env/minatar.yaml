@@ -12,6 +12,8 @@ steps: 5000000
 learn_start: 5000
 update_every: 1
 replay: {capacity: 100000}
-target: {period: 1000}
+target: {period: 1000, tau: 0.001}
+explore: {temperature: 0.05}
+head: {v_min: -1.0, v_max: 24.0} # rewards are never negative, and seldom one in five steps
 epsilon: {steps: 100000}
 eval: {every: 125000, steps: 10000}

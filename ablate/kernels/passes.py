@@ -1,0 +1,156 @@
+"""The built-in network's forward and backward passes. Members take turns, each with the cache to itself."""
+
+from typing import Any
+
+import numpy as np
+
+from ablate.kernels.compiling import array_at, inner, kernel
+from ablate.kernels.layout import PANEL
+from ablate.kernels.products import NO_FLOOR, address, multiply, transpose
+from ablate.kernels.repeats import copy_to_repeats, find_repeats, sum_over_repeats
+from ablate.kernels.rows import clear, norm_and_relu, norm_backward, relu_backward, with_noise
+
+Floats = np.ndarray
+_ONE = np.ones(1, np.float32)
+_ANY = 2**40  # an array's length, where the layout sees to the bounds
+
+
+@inner
+def _row_of(rows: Any, member: int) -> Floats:
+    """`rows` is a tensor's address, and the bytes from one member to the next."""
+    return array_at(rows[0] + member * rows[1], _ANY, np.float32)
+
+
+@inner
+def _copy(target: Floats, source: np.ndarray, count: int, scale: np.float32) -> None:
+    for index in range(count):
+        target[index] = np.float32(source[index]) * scale
+
+
+@inner
+def _patches(layer: Any, tables: np.ndarray, tape: Floats, batch: int) -> tuple[int, Any]:
+    """The address of the table of the patches to compute, and their number."""
+    if layer.has_repeats:
+        return address(tape, layer.distinct), np.intp(tape.view(np.int32)[layer.count])
+    return address(tables, layer.patches), batch * layer.positions
+
+
+@inner
+def _classes(layer: Any, tape: Floats, batch: int) -> np.ndarray:
+    return tape.view(np.int32)[layer.classes : layer.classes + batch * layer.positions]
+
+
+@inner
+def _layer_forward(
+    layer: Any, tables: np.ndarray, batch: int, weights: Floats, noise: Any, tape: Floats
+) -> None:
+    matrix, units = weights[layer.matrix :], layer.units
+    if layer.has_noise and noise.ctypes.data:
+        inputs, mean, matrix = (
+            tables[layer.inputs : layer.inputs + layer.terms],
+            matrix,
+            tape[layer.perturbed :],
+        )
+        with_noise(matrix, mean, weights[layer.sigma :], noise[layer.noise :], inputs, units, np.bool_(True))
+    patches, rows = _patches(layer, tables, tape, batch)
+    multiples = address(tables, layer.multiples)
+    multiply(
+        (address(tape, layer.rows), multiples),
+        (address(tape, layer.input), patches, address(tables, layer.taps)),
+        (np.intp(matrix.ctypes.data), multiples),
+        (rows, units, layer.terms),
+        address(matrix, layer.terms * units),
+        np.float32(0) if layer.is_hidden and not layer.has_norm else NO_FLOOR,
+        layer.bf16,
+    )
+    if layer.has_norm:
+        kept = tape[layer.normalised :], tape[layer.spread :]
+        norm_and_relu(tape[layer.rows :], kept[0], kept[1], weights[layer.gain :], rows, units)
+    if layer.has_repeats:
+        copy_to_repeats(tape[layer.output :], tape[layer.rows :], _classes(layer, tape, batch), units)
+
+
+@kernel
+def forward(
+    layers: Any, tables: np.ndarray, size: Any, weights: Any, noise: Any, tapes: Any, states: Any, out: int
+) -> None:
+    (runs, batch), (first_state, member_bytes, state_bytes, are_bytes, scale) = size, states
+    values, outputs = layers[0].input_size, batch * layers[-1].units
+    for member in range(runs):
+        tape, first = _row_of(tapes, member), first_state + member * member_bytes
+        for index in range(batch):
+            target, source = tape[index * values :], first + index * state_bytes
+            if are_bytes:
+                _copy(target, array_at(source, values, np.uint8), values, np.float32(scale))
+            else:
+                _copy(target, array_at(source, values, np.float32), values, np.float32(scale))
+        if layers[0].has_repeats:
+            find_repeats(layers, tables, first, state_bytes, batch, tape.view(np.int32))
+        for layer in layers:
+            _layer_forward(layer, tables, batch, _row_of(weights, member), _row_of(noise, member), tape)
+        _copy(_row_of((out, 4 * outputs), member), tape[layers[-1].output :], outputs, np.float32(1))
+
+
+@inner
+def _weights_backward(
+    layer: Any, tables: np.ndarray, patches: Any, tape: Floats, slope: Floats, d: Floats
+) -> None:
+    multiples, zeros, (table, rows) = address(tables, layer.multiples), address(tables, layer.zeros), patches
+    inputs = address(tape, layer.input), address(tables, layer.taps), table
+    ones, slopes = (np.intp(_ONE.ctypes.data), zeros, zeros), (np.intp(slope.ctypes.data), multiples)
+    for first, left, count in ((np.intp(0), inputs, layer.terms), (layer.terms, ones, np.intp(1))):
+        result = address(d, layer.matrix + first * layer.units), multiples
+        multiply(result, left, slopes, (count, layer.units, rows), zeros, NO_FLOOR, layer.bf16)
+
+
+@inner
+def _inputs_backward(
+    layer: Any, tables: np.ndarray, patches: Any, matrix: Floats, slope: Floats, panel: Floats, below: Floats
+) -> None:
+    slopes = np.intp(slope.ctypes.data), address(tables, layer.multiples), address(tables, layer.naturals)
+    transposed, (table, rows) = (np.intp(panel.ctypes.data), address(tables, layer.panel_rows)), patches
+    for run in range(0, layer.terms, layer.run):
+        for first in range(run, run + layer.run, PANEL):
+            width, result = min(PANEL, run + layer.run - first), address(below, tables[layer.taps + first])
+            transpose(panel, np.intp(PANEL), matrix[first * layer.units :], width, layer.units)
+            start = result if layer.size else address(tables, layer.zeros)  # patches overlap
+            multiply(
+                (result, table), slopes, transposed, (rows, width, layer.units), start, NO_FLOOR, layer.bf16
+            )
+
+
+@kernel
+def backward(
+    layers: Any, tables: np.ndarray, size: Any, weights: Any, noise: Any, tapes: Any, work: Any, out: Any
+) -> None:
+    (runs, batch), (slopes, scratch, slope_size) = size, work
+    spare = array_at(scratch, _ANY, np.float32)
+    slope, below, sums, panel = spare, spare[slope_size:], spare[2 * slope_size :], spare[3 * slope_size :]
+    outputs = batch * layers[-1].units
+    for member in range(runs):
+        own, tape, d = _row_of(weights, member), _row_of(tapes, member), _row_of(out, member)
+        _copy(slope, _row_of((slopes, 4 * outputs), member), outputs, np.float32(1))
+        for number in range(len(layers) - 1, -1, -1):
+            layer = layers[number]
+            patches = _patches(layer, tables, tape, batch)
+            rows, units, matrix = patches[1], layer.units, own[layer.matrix :]
+            if layer.has_repeats:
+                sum_over_repeats(sums, rows, slope, _classes(layer, tape, batch), units)
+                slope, sums = sums, slope
+            if layer.is_hidden:
+                relu_backward(slope, tape[layer.rows :], rows * units)
+            if layer.has_norm:
+                kept = tape[layer.normalised :], tape[layer.spread :]
+                norm_backward(slope, kept[0], kept[1], own[layer.gain :], d[layer.gain :], rows, units)
+            _weights_backward(layer, tables, patches, tape, slope, d)
+            if layer.has_noise:
+                inputs, drawn = tables[layer.inputs : layer.inputs + layer.terms], _row_of(noise, member)
+                of_mean, matrix = d[layer.matrix :], tape[layer.perturbed :]
+                with_noise(
+                    d[layer.sigma :], of_mean, of_mean, drawn[layer.noise :], inputs, units, np.bool_(False)
+                )
+            if number:
+                if layer.size:
+                    clear(below, batch * layer.input_size)
+                _inputs_backward(layer, tables, patches, matrix, slope, panel, below)
+                slope, below = below, slope

@@ -1,0 +1,1 @@
+"""Bootstrap rules: what a label takes from the next state."""

@@ -1,0 +1,1 @@
+"""How an agent in training chooses its actions."""

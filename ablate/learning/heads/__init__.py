@@ -1,0 +1,1 @@
+"""Heads: from a network's outputs to Q-values and a loss, in plain torch."""
