@@ -1,22 +1,25 @@
 """Decides which settings are factors: those that vary within a game, and not merely along with another."""
 
-from collections import defaultdict
 from fnmatch import fnmatchcase
 
-from analysis.model.errors import InputError, count, listing, nearest
+from analysis.model.errors import InputError, nearest
 from analysis.model.options import Options
 from analysis.model.runs import Run
 from analysis.model.settings import IDENTITY, SWITCHES, UNSET, as_number, key_name
 
 
 def find_factors(runs: list[Run], options: Options, notes: list[str]) -> list[str]:
-    """Also fills in settings that only some runs record, where those that do all agree."""
     keys = _not_ignored(
         list(dict.fromkeys(k for run in runs for k in run.settings if k not in IDENTITY)), options
     )
     named = [key_name(name) for name in options.factor_columns]
-    _fill_unrecorded(runs, keys, notes)
-    columns = {key: [run.settings.get(key, UNSET) for run in runs] for key in (*keys, *IDENTITY)}
+    used = {(run.game, key): value for run in runs for key, value in run.settings.items()}
+    columns = {
+        key: [
+            used.get((run.game, key)) if key in run.unused else run.settings.get(key, UNSET) for run in runs
+        ]
+        for key in (*keys, *IDENTITY)
+    }
 
     def distinct(*chosen: str) -> int:
         return len(set(zip(columns["game"], *(columns[key] for key in chosen), strict=True)))
@@ -75,48 +78,4 @@ def _is_label(runs: list[Run], key: str) -> bool:
     foreign = not any(run.whole_config for run in runs)
     return (
         foreign and seeds > len({run.game for run in runs}) and (seeds < len(runs) or (is_text and seeds > 2))
-    )
-
-
-def _fill_unrecorded(runs: list[Run], keys: list[str], notes: list[str]) -> None:
-    by_game = defaultdict(list)
-    for run in runs:
-        by_game[run.game].append(run)
-    filled: dict[str, None] = {}
-    touched = set()
-    for siblings in by_game.values():
-        values = {key: {run.settings.get(key, UNSET) for run in siblings} for key in keys}
-        varying = [key for key in keys if len(values[key] - {UNSET}) > 1]
-        for key in keys:
-            if UNSET not in values[key] or len(values[key]) != 2:
-                continue
-            (value,) = values[key] - {UNSET}
-            if SWITCHES.get(key, value) != value or _absence_matters(siblings, key, varying):
-                continue
-            for run in siblings:
-                if key not in run.settings:
-                    run.settings[key] = value
-                    filled[key] = None
-                    touched.add(id(run))
-    filled.pop("rest", None)
-    if filled:
-        notes.append(
-            f"{count(len(touched), 'run')} did not record {listing(filled, 4)}, and took the value that "
-            "every other run of the game has."
-        )
-
-
-def _absence_matters(runs: list[Run], key: str, varying: list[str]) -> bool:
-    """True of a user's option, of a key that one part brings, and of one that a whole config lacks.
-
-    The trainer leaves a setting out of the config only while it has its default.
-    """
-    switch = key.partition(".")[0]
-    having, lacking = ([run for run in runs if (key in run.settings) == has] for has in (True, False))
-    parts = [{run.settings.get(switch) for run in side} for side in (having, lacking)]
-    return (
-        ".options." in key
-        or key == "run"
-        or (switch in varying and parts[0].isdisjoint(parts[1]))
-        or all(any(run.whole_config for run in side) for side in (having, lacking))
     )

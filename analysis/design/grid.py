@@ -9,7 +9,7 @@ import numpy as np
 from analysis.design.cells import Cell, Levels
 from analysis.model.errors import InputError, listing
 from analysis.model.options import MAX_CELLS_PER_GAME
-from analysis.model.runs import Run
+from analysis.model.runs import Run, shortfalls
 from analysis.model.settings import UNSET, as_number, level_order
 
 Slot = tuple[str, str]  # seed, learning rate
@@ -66,6 +66,7 @@ class _CellBuilder:
         whole = [run for run in runs if run.status != "diverged"] or [longest_in_game]
         # Steps compare only between runs that count them the same way.
         self.longest = {run.kept: run for run in sorted(whole, key=lambda run: run.last_step)}
+        self.shortfalls = dict(zip(map(id, runs), shortfalls(runs), strict=True))
         self.has_curves = any(run.kept != "last" and len(run.curves["step"]) > 1 for run in runs)
 
     def build(self, seed_sets: set[frozenset[str]]) -> Cell | None:
@@ -113,15 +114,8 @@ class _CellBuilder:
             )
         if run.status == "diverged":
             return None
-        if run.status is None and run.kept != "counter":
-            planned = as_number(run.settings.get("steps")) if run.whole_config else None
-            goal = planned or self.longest[run.kept].last_step
-            if 0 < run.last_step < FINISHED_SHARE * goal:
-                return "unfinished", f"left out: it stops at step {run.last_step:,.0f} of {goal:,.0f}"
-        if run.status is None and run.kept == "counter":
-            most = max(len(other.curves["step"]) for other in self.runs if other.kept == "counter")
-            if len(steps) < FINISHED_SHARE * most:
-                return "unfinished", f"left out: it has {len(steps)} of {most} evaluations"
+        if shortfall := self.shortfalls[id(run)]:
+            return "unfinished", f"left out: {shortfall}"
         if run.kept != "last" and run.last_step == 0:
             return "unfinished", "left out: it has no evaluation after step 0"
         return None

@@ -1,9 +1,8 @@
 """A run, in the one form that every reader produces."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -30,8 +29,11 @@ _SCORES = {
     "unknown": "scores that may be evaluations or training returns",
 }
 _STEPS = {
-    "frames": "frames, taken as 4 to an agent step",
-    "iterations": "iterations, taken as 250,000 agent steps each",
+    "frames": "frames",
+    "episodes": "episodes",
+    "iterations": "iterations",
+    "frames_by_4": "frames, taken as 4 to an agent step",
+    "dopamine_iterations": "iterations, taken as 250,000 agent steps each",
 }
 
 
@@ -47,7 +49,6 @@ class Run:
     whole_config: bool = False  # the trainer's: a setting that it lacks is a fact, and no gap
     # What the source kept: the curve by agent step, the curve by W&B's row counter, or the last score alone.
     kept: Literal["curve", "counter", "last"] = "curve"
-    also_in: set[str] = field(default_factory=set)
     unused: frozenset[str] = frozenset()  # not among `settings`: the run serves every level of these
     defaults: frozenset[str] = frozenset()  # the settings that a format-1 run of its kind would lack
     chosen: frozenset[str] = frozenset()  # the settings that a search on other seeds chose
@@ -108,31 +109,34 @@ def shortfalls(cell: Sequence[Run]) -> list[str | None]:
 
 
 def _shortfalls(runs: list[Run]) -> list[str | None]:
-    steps = [run.curves["step"] for run in runs]
-    longest, most = max(steps, key=lambda own: own[-1]), max(map(len, steps))
-    # Evaluations share a schedule, and so their first steps. Episodes end when they end.
-    by_episode = runs[0].kept == "curve" and any(
-        not np.array_equal(own[:-1], longest[: len(own) - 1]) for own in steps
+    lengths = [len(run.curves["step"]) for run in runs]
+    if runs[0].kept == "counter":
+        return _too_few(lengths, "evaluations")
+    longest = max(runs, key=lambda run: run.last_step).curves["step"]
+    # Evaluations share a schedule. Episodes end when they end.
+    by_episode = any(
+        not np.array_equal(run.curves["step"][:-1], longest[: length - 1])
+        for run, length in zip(runs, lengths, strict=True)
     )
-    fullest = [own[-1] for own in steps if len(own) == most]
-    is_usual = len(fullest) >= max(2, *Counter(map(len, steps)).values())
-    if runs[0].kept == "counter" or (is_usual and min(fullest) < FINISHED_SHARE * max(fullest)):
-        unit = "evaluations" if runs[0].kept == "counter" else "episodes"
-        if not (by_episode and not any(_stops_short(run, longest, by_episode) for run in runs)):
-            return [
-                f"it has {len(own):,} of {most:,} {unit}" if len(own) < FINISHED_SHARE * most else None
-                for own in steps
-            ]
-    return [_stops_short(run, longest, by_episode) for run in runs]
+    short = [_stops_short(run, longest, by_episode) for run in runs]
+    most = max(lengths)
+    fullest = [reason for reason, length in zip(short, lengths, strict=True) if length == most]
+    has_episode_budget = len(fullest) >= max(2, len(runs) / 2) and any(fullest) and most > 1
+    return _too_few(lengths, "episodes") if has_episode_budget and by_episode else short
+
+
+def _too_few(lengths: list[int], unit: str) -> list[str | None]:
+    most = max(lengths)
+    return [f"it has {n:,} of {most:,} {unit}" if n < FINISHED_SHARE * most else None for n in lengths]
 
 
 def _stops_short(run: Run, longest: Floats, by_episode: bool) -> str | None:
-    planned = as_number(run.settings.get("steps")) if run.tool else None
-    goal = planned or longest[-1]
+    goal = (as_number(run.settings.get("steps")) if run.tool else None) or longest[-1]
     slack = (1 - FINISHED_SHARE) * goal
     if by_episode or run.settings.get("scored_on") == "training":
-        # The episode under way when the budget ran out was never logged, and may have been the longest yet.
-        gaps = (np.diff(own, prepend=0).max() for own in (run.curves["step"], longest))
-        slack = max(slack, min(2 * max(gaps), goal / 4))
+        # The episodes under way when the budget ran out were never logged, and may have been the longest yet.
+        gaps = (np.diff(steps, prepend=0).max() for steps in (run.curves["step"], longest))
+        environments = as_number(run.settings.get("n_envs")) or 1
+        slack = max(slack, min((environments + 1) * max(gaps), goal / 3))
     is_short = 0 < run.last_step < goal - slack
     return f"it stops at step {run.last_step:,.0f} of {goal:,.0f}" if is_short else None

@@ -14,8 +14,10 @@ IDENTITY = ("env", "game", "seed", "lr")
 ACROSS_GAMES = "all"  # in the place of a game's name
 NONE = "none"  # the setting exists and is null
 UNSET = "unset"  # the run does not have the setting
+# What a run's scores and steps are, where they are not the trainer's evaluations by agent step.
+PROTOCOL_KEYS = ("scored_on", "steps_from")
 
-_RUNNING = {"out", "device", "threads", "checkpoint", "wandb", "study", "ablate_format"}
+_ON_OR_OFF = {"replay", "target", "double", "dueling", "munchausen"}
 _WORDS = {"on", "off", "true", "false", "yes", "no", "conv", "linear", "mlp", "prioritized", UNSET}
 _SWITCH_WORDS = {"true": "on", "yes": "on", "1": "on", "false": "off", "no": "off", "0": "off"}
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
@@ -27,13 +29,14 @@ def key_name(name: str) -> str:
     return "_".join(name.lower().split()).replace("/", ".").removesuffix(".name")
 
 
-def is_running_key(key: str) -> bool:
-    return key.partition(".")[0] in _RUNNING or key.startswith("_")
+def is_bookkeeping(key: str) -> bool:
+    """W&B's own entries, and ours."""
+    return key.startswith(("_", "ablate_"))
 
 
 def value_text(key: str, value: object) -> str:
     text = json.dumps(value, default=str) if isinstance(value, list | tuple) else str(value)
-    return _spell(key in ("replay", "target", "double"), text)
+    return _spell(key in _ON_OR_OFF, text)
 
 
 @lru_cache(maxsize=65536)
@@ -57,7 +60,7 @@ def one_spelling(names: Iterable[str]) -> dict[str, str]:
     chosen: dict[str, str] = {}
     return {
         name: chosen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
-        for name, _ in Counter(names).most_common()
+        for name, _ in Counter(sorted(names)).most_common()
     }
 
 
@@ -72,10 +75,18 @@ def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def settings_of(config: Mapping[str, Any]) -> dict[str, str]:
-    """A nested or flat config as flat text, without the keys that cannot change a result."""
+    """A nested or flat config as flat text."""
     named = ((key_name(key), value) for key, value in flatten(config).items())
-    spelled = ((key, value_text(key, value)) for key, value in named if not is_running_key(key))
+    spelled = ((key, value_text(key, value)) for key, value in named if not is_bookkeeping(key))
     return {key: text for key, text in spelled if text != UNSET and not (key in IDENTITY and text == NONE)}
+
+
+def recipe_of(settings: Mapping[str, str], without: Iterable[str] = ()) -> frozenset[tuple[str, str]]:
+    """Equal for runs that differ only in `without`."""
+    rest = dict(settings)
+    for key in without:
+        rest.pop(key, None)
+    return frozenset(rest.items())
 
 
 def as_number(text: str | None) -> float | None:

@@ -1,7 +1,6 @@
-"""Run folders as the trainer writes them: run.json and evals.csv."""
+"""Run folders as the trainer writes them: run.json, with evals.csv or train.csv."""
 
-import json
-import os
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,81 +10,57 @@ import pyarrow as pa
 import pyarrow.csv
 
 from analysis.model.errors import InputError
-from analysis.model.options import MAX_RUNS, Options
-from analysis.model.runs import CURVES, STATUSES, Floats, Run, ordered_curves
-from analysis.model.settings import settings_of
+from analysis.model.options import Options
+from analysis.model.runs import CURVES, STATUSES, Run, ordered_curves
+from analysis.model.settings import as_number, settings_of
 from analysis.readers.columns import read_curves
-from analysis.readers.files import read_text
+from analysis.readers.files import read_json, read_text
+from analysis.readers.provenance import add_provenance, cause_of, check_format
+from analysis.readers.reading import Curves
 from analysis.readers.sheet import Sheet
 
-FORMAT = 1
-_READ = ("step", "score", *CURVES)
+# How a run was carried out. Only here are these names known to mean that.
+_RUNNING = {
+    "out",
+    "report",
+    "device",
+    "threads",
+    "cuda_graph",
+    "checkpoint",
+    "wandb",
+    "study",
+    "tune",
+    "until",
+}
+_READ = ("step", "score", "return", *CURVES)
 _ONE_THREAD = pyarrow.csv.ReadOptions(use_threads=False)
-_AS_FLOATS = pyarrow.csv.ConvertOptions(
-    column_types=dict.fromkeys(_READ, pa.float64()), include_columns=_READ, include_missing_columns=True
-)
+_AS_FLOATS = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(_READ, pa.float64()))
 
 
-def find_run_folders(root: Path) -> list[Path]:
-    found, seen = [], set()
-    for folder, children, files in os.walk(root, followlinks=True):
-        inode = Path(folder).stat()
-        if (inode.st_dev, inode.st_ino) in seen:  # a link led back to a folder already read
-            children.clear()
-            continue
-        seen.add((inode.st_dev, inode.st_ino))
-        children[:] = [] if "run.json" in files else sorted(c for c in children if not c.startswith("."))
-        if "run.json" in files:
-            found.append(Path(folder))
-        if len(found) > MAX_RUNS:
-            raise InputError(f"{root} holds over {MAX_RUNS:,} runs, the limit. Name a folder inside it.")
-    if not found:
-        raise InputError(
-            f"{root} holds no run.json. Name the folder that training wrote to, or the CSV files."
-        )
-    return found
-
-
-def check_format(version: object, source: object) -> None:
-    if str(version) not in (str(FORMAT), f"{FORMAT}.0"):
-        raise InputError(
-            f"{source} has format {version!r}, and this version reads format {FORMAT}. Upgrade dqn-ablate."
-        )
-
-
-def read_run_folder(folder: Path) -> Run:
+def read_run_folder(folder: Path, on_returns: bool = False) -> Run:
     record = _read_record(folder / "run.json")
-    identity = {key: record[key] for key in ("game", "seed")}
-    evals = folder / "evals.csv"
-    if evals.exists() and evals.stat().st_size:
-        curves = _read_evals(evals, still_written=record["status"] in ("running", "failed"))
-    elif record["status"] == "finished":
-        raise InputError(
-            f"{evals} is missing or empty, though the run finished. Copy it in, or move the folder."
-        )
-    else:
-        curves = {"step": np.empty(0), "score": np.empty(0)}
-    return Run(
-        str(folder),
-        settings_of(record["config"]) | settings_of(identity),
-        curves,
-        status=record["status"],
-        cause=cause_of(record),
-        whole_config=True,
-    )
+    config = {key: value for key, value in record["config"].items() if key not in _RUNNING}
+    settings = settings_of(config | {"game": record["game"], "seed": record["seed"]})
+    tables = {"evals.csv": _read_table(folder / "evals.csv", "score")}
+    if on_returns:
+        tables["train.csv"] = _read_table(folder / "train.csv", "return")
+        settings["scored_on"] = "training"
+    curves = ordered_curves(tables["train.csv" if on_returns else "evals.csv"])
+    if on_returns and np.isfinite(random := tables["evals.csv"].get("random_score", np.nan)).any():
+        curves["random_score"] = np.where(np.arange(len(curves["step"])), np.nan, np.nanmax(random))
+    run = Run(str(folder), settings, curves, record["status"], cause=cause_of(record))
+    if run.status in ("finished", "diverged") and (damage := _damage(folder, record, settings, tables)):
+        run.status, run.cause = "damaged", f"{damage}; train it again with the same command"
+    return add_provenance(run, record | {"versions": record.get("versions_seen") or [_latest(record)]}, "")
 
 
-def cause_of(record: dict[str, Any]) -> str:
-    step = record.get("diverged_at")
-    return str(record.get("error") or (f"at step {step}" if step else ""))
+def _latest(record: dict[str, Any]) -> dict[str, Any]:
+    return {key: record.get(key) for key in ("versions", "git_commit")}
 
 
 def _read_record(path: Path) -> dict[str, Any]:
     mend = "Restore the file, or move the run's folder away."
-    try:
-        record = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}). {mend}") from None
+    record = read_json(path, mend)
     if not isinstance(record, dict) or "format" not in record:
         raise InputError(f"{path} has no 'format', so the trainer did not write it. {mend}")
     check_format(record["format"], path)
@@ -97,16 +72,42 @@ def _read_record(path: Path) -> dict[str, Any]:
     return record
 
 
-def _read_evals(path: Path, still_written: bool) -> dict[str, Floats]:
-    text = read_text(path)
-    if still_written:  # its last line may be half there
-        text = text[: text.rfind("\n") + 1]
-    if still_written and text.count("\n") < 2:
+def _read_table(path: Path, score: str) -> Curves:
+    """Its whole rows. The last may be half there, if the run is live or the file was cut."""
+    text = read_text(path) if path.exists() else ""
+    whole, _, last = text.rpartition("\n")
+    if not whole or ("\n" not in whole and last.count(",") < whole.count(",")):  # no row is whole
         return {"step": np.empty(0), "score": np.empty(0)}
     # The trainer's own spelling parses ten times faster this way. The Sheet takes the rest, and names faults.
-    with suppress(pa.ArrowInvalid):
+    with suppress(pa.ArrowInvalid, KeyError):
         table = pyarrow.csv.read_csv(pa.BufferReader(text.encode()), _ONE_THREAD, None, _AS_FLOATS)
-        columns = {name: table[name].to_numpy() for name in _READ}
-        if np.isfinite(columns["score"]).all() and (columns["step"] >= 0).all():
-            return ordered_curves(columns)
-    return ordered_curves(read_curves(Sheet(path, _READ), Options()))
+        present = [name for name in table.column_names if name in CURVES]
+        columns = {name: table[name].to_numpy() for name in ("step", *present)}
+        columns["score"] = table[score].to_numpy()
+        if not last and not np.isinf(columns["score"]).any() and (columns["step"] >= 0).all():
+            return columns
+    return read_curves(Sheet(path, _READ, may_be_cut=True), Options(score=score))
+
+
+def _damage(folder: Path, record: dict[str, Any], settings: dict[str, str], tables: dict[str, Curves]) -> str:
+    """Format 1 began without `files`, so the rows must also reach as far as the run did."""
+    sizes = record["files"] if isinstance(record.get("files"), dict) else {}
+    for name in ("evals.csv", "train.csv", "model.pt"):
+        with suppress(FileNotFoundError):  # weights are often left behind when runs are copied
+            size = (folder / name).stat().st_size
+            if size < (as_number(str(sizes.get(name))) or 0):
+                return f"{name} has {size:,} of its {sizes[name]:,} bytes"
+            if name == "model.pt" and name not in sizes and not zipfile.is_zipfile(folder / name):
+                return f"{name} is cut"
+    end = as_number(str(record.get("step", settings.get("steps")))) or 0
+    if record["status"] == "diverged":  # its rows end at the last evaluation before that
+        every = as_number(settings.get("eval.every")) or np.inf
+        end = (as_number(str(record.get("diverged_at"))) or 0) - every
+    for name, columns in tables.items():
+        if record["status"] == "diverged" and (name == "train.csv" or end < 0):
+            continue
+        if not len(columns["step"]):
+            return f"{name} is missing or empty"
+        if (reached := np.nanmax(columns["step"])) < end:
+            return f"{name} ends at step {reached:,.0f}, before the run did"
+    return ""

@@ -1,5 +1,6 @@
 """Runs as one long table, from which `load` rebuilds the same study."""
 
+import json
 from collections import defaultdict
 
 import numpy as np
@@ -7,17 +8,23 @@ import pandas as pd
 
 from analysis.model.csv_text import csv_text
 from analysis.model.errors import InputError
-from analysis.model.options import DIAGNOSTICS
+from analysis.model.options import DIAGNOSTICS, MAX_FILE_BYTES
 from analysis.model.runs import CURVES, MEASUREMENTS, Run
 from analysis.model.settings import SWITCHES, UNSET
-from analysis.readers.folders import FORMAT
+from analysis.readers.defaults import ADDED
+from analysis.readers.long_csv import GUARD
+from analysis.readers.provenance import FORMAT
+from analysis.readers.setting_columns import NO_SETTINGS
+
+# Columns with these names mean something else to the readers.
+_RESERVED = {*MEASUREMENTS, *NO_SETTINGS, "name", "config", "wandb_id"}
 
 
 def long_frame(runs: list[Run]) -> pd.DataFrame:
     naming, shared = _setting_keys(runs)
     described = pd.DataFrame(
-        {key: run.settings.get(key, UNSET) for key in (*naming, *shared)}
-        | {"status": run.status or "", "cause": run.cause}
+        {_column(key): run.settings.get(key, UNSET) for key in (*naming, *shared)}
+        | {"status": run.status or "", "cause": run.cause, "ablate_format": str(FORMAT) * run.whole_config}
         for run in runs
     )
     # A run without evaluations keeps one blank row, so that it is still listed when read back.
@@ -29,8 +36,12 @@ def long_frame(runs: list[Run]) -> pd.DataFrame:
             frame[name] = np.concatenate(
                 [p if len(p) else np.full(n, np.nan) for p, n in zip(parts, lengths, strict=True)]
             )
+    last = [*map(_column, shared), "ablate_format"]
     frame = frame.drop(columns=[name for name in ("status", "cause") if not described[name].any()])
-    return frame[[*frame.columns.drop(shared), *shared]]
+    first_rows = np.cumsum([0, *lengths[:-1]])
+    provenance = pd.DataFrame(map(_provenance, runs), first_rows)
+    provenance = provenance.loc[:, provenance.any()].reindex(frame.index, fill_value="")
+    return pd.concat([frame[[*frame.columns.drop(last), *last]], provenance], axis=1)
 
 
 def long_csv_text(runs: list[Run]) -> str:
@@ -41,9 +52,26 @@ def long_csv_text(runs: list[Run]) -> str:
         frame["game"] = [game.removeprefix(f"{env}/") for game, env in frame[["game", "env"]].to_numpy()]
     for name in frame.columns.intersection(["q_mean", *DIAGNOSTICS]):
         frame[name] = frame[name].map(lambda value: float(f"{value:.6g}"))  # they were measured in float32
-    if all(run.whole_config for run in runs):
-        frame["ablate_format"] = FORMAT
-    return csv_text(frame)
+    if len(text := csv_text(frame)) > MAX_FILE_BYTES:
+        raise InputError(
+            f"The study would take {len(text) / 2**20:,.0f} MiB as CSV, and no more than {MAX_FILE_BYTES // 2**20} "
+            "can be read back. Save a part at a time, as with --where game=NAME."
+        )
+    return text
+
+
+def _column(key: str) -> str:
+    return GUARD + key if key in _RESERVED or key.startswith(GUARD) else key
+
+
+def _provenance(run: Run) -> dict[str, str]:
+    """Long, and so given only in a run's first row."""
+    return {
+        "ablate_unused": " ".join(sorted(run.unused)),
+        "ablate_defaults": " ".join(sorted(run.defaults - ADDED.keys())),
+        "ablate_chosen": " ".join(sorted(run.chosen)),
+        "ablate_versions": json.dumps(run.versions) if run.versions else "",
+    }
 
 
 def _setting_keys(runs: list[Run]) -> tuple[list[str], list[str]]:
@@ -51,9 +79,8 @@ def _setting_keys(runs: list[Run]) -> tuple[list[str], list[str]]:
     recorded = dict.fromkeys(key for run in runs for key in run.settings)
     values = defaultdict(set)
     for run in runs:
-        for key in recorded:
+        for key in recorded.keys() - run.unused:
             values[run.game, key].add(run.settings.get(key))
     varying = {key for (_, key), own in values.items() if len(own) > 1} - {"lr", "seed"}
     naming = dict.fromkeys(("env", "game", *SWITCHES, *(k for k in recorded if k in varying), "lr", "seed"))
-    taken = {*naming, *MEASUREMENTS, "status", "cause"}  # another project's config may have a `frames`
-    return [key for key in naming if key in recorded], [key for key in recorded if key not in taken]
+    return [key for key in naming if key in recorded], [key for key in recorded if key not in naming]

@@ -71,10 +71,11 @@ class Sheet:
     def require(self, name: str, mend: str) -> int:
         column = self.find(name)
         if column is None:
-            raise InputError(
-                f"{self.path} has no column {name!r}. {mend} It has {nearest(name, self.names)}."
-            )
+            raise InputError(f"{self.path} has no column {name!r}. {mend} It has {self.offer(name)}.")
         return column
+
+    def offer(self, name: str) -> str:
+        return nearest(name, self.names)
 
     def coded(self, column: int) -> tuple[NDArray[np.int64], list[str]]:
         """Each row's index into the column's distinct texts, which have their numbers in plain form."""

@@ -8,31 +8,33 @@ from numpy.typing import NDArray
 
 from analysis.model.options import Options
 from analysis.model.runs import Floats, Run, ordered_curves
-from analysis.readers.columns import COUNTER_NOTE, read_curves, require_steps, settings_in_name, step_column
+from analysis.readers.columns import COUNTER_NOTE, read_curves, require_steps, step_column
+from analysis.readers.names import settings_in_name, settings_in_path
+from analysis.readers.reading import Reading
 from analysis.readers.sheet import Sheet
 from analysis.readers.wandb_summaries import described_run, read_dicts
 
 
-def read_history(sheet: Sheet, options: Options, notes: list[str]) -> list[Run]:
+def read_history(sheet: Sheet, options: Options) -> Reading:
     id_column = sheet.find("run_id")
     names = [sheet.path.stem] * len(sheet) if id_column is None else sheet.texts(id_column)
     runs = [
         Run(
             str(sheet.path),
-            settings_in_name(names[rows[0]], options, sheet.path),
+            settings_in_path(sheet.path.parent) | settings_in_name(names[rows[0]], options, sheet.path),
             curves,
             name=names[rows[0]],
         )
         for rows, curves in _histories(sheet, names, options)
     ]
-    notes.append(
+    note = (
         "A W&B history has no config or state, so each run is known only by its file's name or run_id. If it "
         "came from run.history(), W&B sampled it to 500 rows, which can lower `best`."
     )
-    return _mark_counter(runs, sheet, options, notes)
+    return Reading(runs, [note, *_mark_counter(runs, sheet, options)])
 
 
-def read_export(sheet: Sheet, options: Options, notes: list[str]) -> list[Run]:
+def read_export(sheet: Sheet, options: Options) -> Reading:
     mend = "Run `python -m analysis.export` again."
     ids, names, states = (sheet.texts(sheet.require(f"wandb_{key}", mend)) for key in ("id", "name", "state"))
     configs, summaries = (
@@ -45,9 +47,9 @@ def read_export(sheet: Sheet, options: Options, notes: list[str]) -> list[Run]:
             problem = "has no row with its name, state and config. Delete its rows, or export again"
             raise sheet.error(int(rows[0]), sheet.require("wandb_id", mend), problem)
         run = described_run(sheet, names[row], states[row], configs[row], summaries[row], options)
-        run.curves, run.whole_config = curves, "ablate_format" in configs[row]
+        run.curves = curves
         runs.append(run)
-    return _mark_counter(runs, sheet, options, notes)
+    return Reading(runs, _mark_counter(runs, sheet, options))
 
 
 def _histories(
@@ -66,9 +68,9 @@ def _histories(
         yield rows, ordered_curves({name: values[rows] for name, values in curves.items()})
 
 
-def _mark_counter(runs: list[Run], sheet: Sheet, options: Options, notes: list[str]) -> list[Run]:
-    if sheet.keys[step_column(sheet, options)] == "_step" and not options.step:
-        notes.append(COUNTER_NOTE.format(sheet.path))
-        for run in runs:
-            run.kept = "counter"
-    return runs
+def _mark_counter(runs: list[Run], sheet: Sheet, options: Options) -> list[str]:
+    if sheet.keys[step_column(sheet, options)] != "_step" or options.step:
+        return []
+    for run in runs:
+        run.kept = "counter"
+    return [COUNTER_NOTE.format(sheet.path)]

@@ -7,14 +7,14 @@ import numpy as np
 
 from analysis.model.options import Options
 from analysis.model.runs import CURVES, Run, ordered_curves
-from analysis.model.settings import key_name
+from analysis.model.settings import key_name, settings_of
 from analysis.readers.columns import (
     COUNTER_NOTE,
     missing_metric,
-    renamed_settings,
-    settings_in_name,
     step_column,
 )
+from analysis.readers.names import settings_in_name
+from analysis.readers.reading import Reading
 from analysis.readers.sheet import Sheet
 
 
@@ -23,7 +23,7 @@ def is_panel(sheet: Sheet) -> bool:
     return series >= sum(map(bool, sheet.names)) / 2
 
 
-def read_panel(sheet: Sheet, options: Options, notes: list[str]) -> list[Run]:
+def read_panel(sheet: Sheet, options: Options) -> Reading:
     series = [column for column, name in enumerate(sheet.names) if " - " in name]
     others = [column for column, name in enumerate(sheet.names) if name and " - " not in name]
     x_column = others[0] if len(others) == 1 else step_column(sheet, options)
@@ -46,7 +46,7 @@ def read_panel(sheet: Sheet, options: Options, notes: list[str]) -> list[Run]:
     x_is_counter = sheet.names[x_column] in ("Step", "_step") and not has_custom_x and not options.step
     runs, grouped = [], False
     for name, own in columns.items():
-        group = _group_settings(name, options)
+        group = _group_settings(name)
         grouped |= group is not None
         for k, column in enumerate(own.get(score, [])):
             extras = {key: own[key][k] for key in (*CURVES, step) if len(own.get(key, [])) > k}
@@ -64,6 +64,7 @@ def read_panel(sheet: Sheet, options: Options, notes: list[str]) -> list[Run]:
             )
             runs.append(run)
 
+    notes = []
     if grouped:
         notes.append(
             f"{sheet.path} is a grouped panel: each curve is a mean over runs and the seeds are gone, so it "
@@ -75,11 +76,11 @@ def read_panel(sheet: Sheet, options: Options, notes: list[str]) -> list[Run]:
     )
     if any(run.kept == "counter" for run in runs):
         notes.append(COUNTER_NOTE.format(sheet.path))
-    return runs
+    return Reading(runs, notes)
 
 
-def _group_settings(name: str, options: Options) -> dict[str, str] | None:
+def _group_settings(name: str) -> dict[str, str] | None:
     if name.lower() == "grouped runs":
         return {}
     pairs = re.findall(r"(?:^|, )([\w./]+): (.*?)(?=, [\w./]+: |$)", name)
-    return renamed_settings(dict(pairs), options) if pairs else None
+    return settings_of(dict(pairs)) if pairs else None

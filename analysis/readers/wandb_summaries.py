@@ -10,9 +10,12 @@ import numpy as np
 from analysis.model.errors import InputError, count, listing
 from analysis.model.options import Options
 from analysis.model.runs import MEASUREMENTS, Run, ordered_curves
-from analysis.model.settings import IDENTITY, SWITCHES, as_number, flatten, key_name
-from analysis.readers.columns import SCORE_MEND, flag_for, missing_metric, renamed_settings, settings_in_name
-from analysis.readers.folders import cause_of, check_format
+from analysis.model.settings import IDENTITY, SWITCHES, as_number, flatten, key_name, settings_of
+from analysis.readers.columns import SCORE_MEND, missing_metric
+from analysis.readers.flags import flag_for
+from analysis.readers.names import settings_in_name
+from analysis.readers.provenance import add_provenance, cause_of, check_format
+from analysis.readers.reading import Reading
 from analysis.readers.sheet import Sheet
 
 _BOOKKEEPING = {
@@ -20,13 +23,14 @@ _BOOKKEEPING = {
     *("hostname", "description", "commit", "github", "updated", "end_time", "gpu_count", "gpu_type"),
     *("status", "diverged_at", "error"),
 }
+_MAY_BE_NULL = ("replay.window", "env.max_episode_steps", "history", "q.convs", "q.hidden")  # in format 1
 _NO_CURVES = (
     "{} has only each run's last logged score: `final` is that one value, and there is no `best`, `auc` or "
     "curve. `python -m analysis.export` fetches complete histories."
 )
 
 
-def read_runs_table(sheet: Sheet, options: Options, notes: list[str]) -> list[Run]:
+def read_runs_table(sheet: Sheet, options: Options) -> Reading:
     score_column = sheet.require(options.score, SCORE_MEND)
     named = {
         sheet.require(theirs, f"Correct {flag_for(ours)}.") for ours, theirs in options.named_columns.items()
@@ -44,6 +48,7 @@ def read_runs_table(sheet: Sheet, options: Options, notes: list[str]) -> list[Ru
     # Config and summary columns look alike. Only in our own export do we know which is which.
     ours = "ablate_format" in sheet.keys
     chosen = named | {c for c in unknown if ours or sheet.keys[c] in (*IDENTITY, *SWITCHES)}
+    notes = []
     if unused := [sheet.names[c] for c in unknown if c not in chosen and len(set(texts[c])) > 1]:
         notes.append(
             f"{sheet.path} does not mark which columns are settings. {count(len(unused), 'other column')} "
@@ -53,14 +58,15 @@ def read_runs_table(sheet: Sheet, options: Options, notes: list[str]) -> list[Ru
     runs = []
     for row in range(len(sheet)):
         cells = {key: column[row] for key, column in zip(sheet.keys, texts, strict=True)}
-        config = {sheet.names[column]: texts[column][row] for column in sorted(chosen)}
+        # The table has a column for whatever any run has, so a blank is a setting that this run lacks, or null.
+        config = {sheet.keys[column]: texts[column][row] for column in sorted(chosen)}
+        config = {key: text for key, text in config.items() if text or not ours or key in _MAY_BE_NULL}
         run = described_run(sheet, cells["name"], cells.get("state", ""), config, cells, options)
-        check_format(cells.get("ablate_format") or 1, sheet.path)
         runs.append(_with_last_score(run, steps[row], scores[row]))
-    return runs
+    return Reading(runs, notes)
 
 
-def read_project_csv(sheet: Sheet, options: Options, notes: list[str]) -> list[Run]:
+def read_project_csv(sheet: Sheet, options: Options) -> Reading:
     summaries, configs = (read_dicts(sheet, sheet.require(name, "")) for name in ("summary", "config"))
     names = sheet.texts(sheet.require("name", ""))
     runs, metrics = [], []
@@ -74,26 +80,27 @@ def read_project_csv(sheet: Sheet, options: Options, notes: list[str]) -> list[R
                 f"{sheet.path}, {sheet.place(row)}: {options.score!r} is not a number. {SCORE_MEND}"
             )
         run = described_run(sheet, name, "", config, summary, options)
-        run.whole_config = "ablate_format" in config
         runs.append(_with_last_score(run, _float(step), _float(score)))
     if key_name(options.score) not in map(key_name, metrics):
         raise missing_metric(sheet.path, options.score, metrics)
-    notes.append(_NO_CURVES.format(sheet.path))
-    return runs
+    return Reading(runs, [_NO_CURVES.format(sheet.path)])
 
 
 def described_run(
     sheet: Sheet, name: str, state: str, config: dict[str, Any], summary: dict[str, Any], options: Options
 ) -> Run:
     """A run without its curves, from what W&B keeps about it."""
-    check_format(config.get("ablate_format", 1), f"{sheet.path} ({name})")
-    settings = settings_in_name(name, options, sheet.path) | renamed_settings(config, options)
+    is_ours = bool(config.get("ablate_format"))
+    settings = settings_in_name(name, options, sheet.path, must_match=not is_ours) | settings_of(config)
     # W&B calls a run finished whenever it was closed, so the trainer's own status comes first.
     own = summary.get("status")
     said = own if own in ("finished", "diverged", "failed") else state.lower() or None
     status = "running" if own == "running" and said in ("finished", None) else said
     cause = cause_of(summary) if own in ("diverged", "failed") else ""
-    return Run(str(sheet.path), settings, {}, status=status, name=name, place=name, cause=cause)
+    run = Run(str(sheet.path), settings, {}, status=status, name=name, place=name, cause=cause)
+    if is_ours:
+        check_format(config["ablate_format"], run.source)
+    return add_provenance(run, config) if is_ours else run
 
 
 def read_dicts(sheet: Sheet, column: int) -> list[dict[str, Any]]:

@@ -63,7 +63,8 @@ def write_folders(root, runs):
         folder = root / f"cell-{index // 5}" / f"run-{index}"
         folder.mkdir(parents=True)
         record = {"format": 1, "status": run["status"], "game": config["game"], "seed": config["seed"]}
-        (folder / "run.json").write_text(json.dumps(record | {"config": config, "error": run.get("error")}))
+        record |= {"config": config, "error": run.get("error"), **run.get("record", {})}
+        (folder / "run.json").write_text(json.dumps(record))
         if run["rows"]:
             write_csv(folder / "evals.csv", run["rows"])
     return root
@@ -83,7 +84,8 @@ def wandb_name(run):
 
 
 def wandb_config(run):
-    return {key.replace(".", "/"): value for key, value in run["config"].items()} | {"ablate_format": 1}
+    config = {key.replace(".", "/"): value for key, value in run["config"].items()} | {"ablate_format": 1}
+    return config | ({"ablate_unused": run["record"]["unused"]} if "unused" in run.get("record", {}) else {})
 
 
 def wandb_summary(run):

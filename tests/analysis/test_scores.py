@@ -221,7 +221,6 @@ def test_hidden_folders_and_a_runs_own_folders_are_not_searched(tmp_path):
         ("run.json", lambda text: json.dumps(json.loads(text) | {"format": 2}), "format 2.*Upgrade"),
         ("run.json", lambda text: text[:40], r"run\.json, line 1: not valid JSON"),
         ("run.json", lambda text: json.dumps(json.loads(text) | {"config": None}), "no valid 'config'"),
-        ("evals.csv", lambda text: "", r"evals\.csv is missing or empty"),
         ("evals.csv", lambda text: text.replace("\n200,", "\nabc,"), r"evals\.csv, line 4, column 'step'"),
     ],
 )

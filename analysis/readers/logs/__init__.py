@@ -1,0 +1,1 @@
+"""Other tools' logs: a reader for each format, and what makes runs of them."""
