@@ -68,7 +68,8 @@ def _history(run: Any, keys: Sequence[str]) -> "pd.DataFrame":
     import pandas as pd
 
     # run.history() samples 500 rows, and scan_history(keys=) drops rows that lack any one key.
-    logged = (_numbers(row) for row in run.scan_history())
+    # The client's cache is never checked for freshness: it would give the rows of the last export.
+    logged = (_numbers(row) for row in run.scan_history(use_cache=False))
     if keys:
         wanted = {*keys, "step", "_step"}
         logged = (

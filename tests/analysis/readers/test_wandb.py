@@ -177,6 +177,25 @@ def test_export_fetches_whole_histories_through_the_real_client(tmp_path, out, f
     assert study.problems["status"].tolist() == ["diverged", "failed"]
 
 
+def test_a_second_export_has_the_rows_logged_since_the_first(tmp_path):
+    (run,) = runs = make_runs(cells=[{}], seeds=1, evaluations=20)
+    rows = run["rows"]
+    with wandb_stand_in.serving(runs, archived=True) as address:
+        for count, out in ((5, "early.csv"), (21, "late.csv")):
+            run["rows"] = rows[:count]
+            done = export(tmp_path, address, wandb_stand_in.PROJECT, "--out", out)
+            assert done.returncode == 0, done.stderr
+            assert len(pd.read_csv(tmp_path / out)) == 2 * count
+
+
+def test_score_return_reads_our_training_returns_from_an_export(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        '"step","seed=0 - score","seed=0 - train/return"\n"5","","3"\n"9","7","4"\n'
+    )
+    (run,) = analysis.load(tmp_path / "a.csv", score="return").runs
+    assert (run.curves["score"].tolist(), run.protocol["score"]) == ([3, 4], "training returns")
+
+
 @pytest.mark.parametrize(
     ("arguments", "key", "message"),
     [

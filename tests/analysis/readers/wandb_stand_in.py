@@ -7,6 +7,8 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pandas as pd
+
 from tests.analysis.made_up_studies import wandb_config, wandb_history, wandb_name, wandb_summary
 
 PROJECT = "lab/dqn"
@@ -33,7 +35,7 @@ def _node(runs, index, query):
     return {key: value for key, value in fields.items() if re.search(rf"\b{key}\b", query)}
 
 
-def _answer(runs, query, variables):
+def _answer(runs, query, variables, archives):
     operation = re.search(r"query (\w+)", query).group(1)
 
     if "viewer" in query:
@@ -59,7 +61,8 @@ def _answer(runs, query, variables):
     index = int((variables.get("name") or variables.get("run") or variables["runName"]).removeprefix("run"))
     node = _node(runs, index, query)
     if "parquetHistory" in query:
-        node = {"parquetHistory": {"parquetUrls": [], "liveData": [{"_step": 0}]}}
+        urls, live = ([f"{archives}/{index}.parquet"], []) if archives else ([], [{"_step": 0}])
+        node = {"parquetHistory": {"parquetUrls": urls, "liveData": live}}
     elif "minStep" in variables:
         rows = wandb_history(runs[index])[variables["minStep"] : variables["maxStep"]]
         node = {"history": [json.dumps(row) for row in rows]}
@@ -67,8 +70,8 @@ def _answer(runs, query, variables):
 
 
 @contextmanager
-def serving(runs):
-    """Yields the server's address, on loopback."""
+def serving(runs, archived=False):
+    """Yields the server's address, on loopback. W&B serves the history of older runs as Parquet archives."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -77,20 +80,40 @@ def serving(runs):
                 gzip.decompress(body) if self.headers["Content-Encoding"] == "gzip" else body
             )
             reply = json.dumps(
-                {"data": _answer(runs, request["query"], request.get("variables") or {})}
+                {
+                    "data": _answer(
+                        runs, request["query"], request.get("variables") or {}, archived and address
+                    )
+                }
             ).encode()
-            self.send_response(200)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(reply)))
+            self.send(200, reply, {"Content-Type": "application/json"})
+
+        def do_GET(self):
+            whole = pd.DataFrame(wandb_history(runs[int(self.path[1:].partition(".")[0])])).to_parquet()
+            if asked := re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", "")):
+                first, last = int(asked[1]), min(int(asked[2] or len(whole)), len(whole) - 1)
+                self.send(
+                    206, whole[first : last + 1], {"Content-Range": f"bytes {first}-{last}/{len(whole)}"}
+                )
+            else:
+                self.send(200, whole, {"Accept-Ranges": "bytes"})
+
+        do_HEAD = do_GET
+
+        def send(self, status, content, headers):
+            self.send_response(status)
+            for name, value in (headers | {"Content-Length": len(content)}).items():
+                self.send_header(name, str(value))
             self.end_headers()
-            self.wfile.write(reply)
+            self.wfile.write(content * (self.command != "HEAD"))
 
         def log_message(self, *_):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        address = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield address
         finally:
             server.shutdown()
