@@ -95,16 +95,17 @@ def test_an_atari_ids_limit_can_be_lengthened(line):
 def test_frames_are_skipped_once_on_every_id(line, skip):
     games = started(line)
     game = games.lanes[0].game
-
-    def frames():
-        if hasattr(game, "env"):
-            return game.env.unwrapped.ale.getEpisodeFrameNumber()
-        return game.info["episode_frame_number"][0]
-
-    first = frames()
+    emulator = game.env.unwrapped.ale if hasattr(game, "env") else game.emulator
+    first = emulator.getEpisodeFrameNumber()
     for _ in range(10):
         games.step(np.array([0]))
-    assert frames() - first == 10 * skip == 10 * games.spec.frames_per_step
+    assert emulator.getEpisodeFrameNumber() - first == 10 * skip == 10 * games.spec.frames_per_step
+
+
+def test_an_atari_games_switches_can_be_set():
+    games = started("game=ALE/Breakout-v5 env.kwargs.mode=8 env.kwargs.difficulty=1", threads=2)
+    state = games.lanes[0].game.emulator.cloneState()
+    assert (state.getCurrentMode(), state.getDifficulty(), games.spec.shape) == (8, 1, (1, 84, 84))
 
 
 # The hashes are the first release's.
@@ -166,6 +167,8 @@ def test_every_way_to_write_a_wrapper_is_the_same_run():
         ("env.pixel_scale=0.5", "gives none"),
         ("env=catch env.kwargs.rows=3", "takes no env.kwargs"),
         ("env=atari env.action_mask=true", "takes no env.action_mask"),
+        ("game=ALE/Breakout-v5 env.kwargs.mode=3", "Choose from 0, 4, 8"),
+        ("game=ALE/Breakout-v5 env.kwargs.frameskip=0", "whole number from 1"),
         (f"{RAM} env.noop_max=30", "no no-op starts"),
         (f"{RAM} env.action_repeat=2 env.kwargs.frameskip=2", "Give one"),
         (f"game=BreakoutNoFrameskip-v4 env.action_repeat=4 {SKIPPING}", "would both skip"),

@@ -31,10 +31,10 @@ def started(line, **options):
 def test_frames_are_skipped_once(line, frames):
     games = started(line)
     game = games.lanes[0].game
-    first = game.info["episode_frame_number"][0]
+    first = game.emulator.getEpisodeFrameNumber()
     for _ in range(10):
         games.step(np.array([NOOP]))
-    assert game.info["episode_frame_number"][0] - first == frames == 10 * games.spec.frames_per_step
+    assert game.emulator.getEpisodeFrameNumber() - first == frames == 10 * games.spec.frames_per_step
 
 
 def area_weights(source, target):
@@ -54,7 +54,7 @@ def test_atari_frames_are_the_papers_preprocessing_of_the_bare_emulator(rom):
     bare.loadROM(ale_py.roms.get_rom_path(rom))
     bare.reset_game()
     game.reset(0)
-    for _ in range(game.info["episode_frame_number"][0]):
+    for _ in range(game.emulator.getEpisodeFrameNumber()):
         bare.act(NOOP)
     rows_of, columns_of, total = area_weights(210, 84), area_weights(160, 84), 0
     for action in np.random.default_rng(1).integers(game.spec.actions, size=300).tolist():
@@ -74,7 +74,7 @@ def test_episodes_start_after_up_to_thirty_no_op_frames():
     starts = set()
     for _ in range(60):
         game.reset(None)
-        starts.add(int(game.info["episode_frame_number"][0]))
+        starts.add(game.emulator.getEpisodeFrameNumber())
     assert len(starts) > 15 and max(starts) <= 30
 
 
@@ -113,6 +113,23 @@ def test_threads_do_not_change_what_the_emulators_do():
         one.step(actions), three.step(actions)
     assert np.array_equal(one.states, three.states)
     assert len({state.tobytes() for state in one.states.reshape(4, -1)}) == 4
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "game=breakout env.sticky=0.25",
+        "game=enduro env.action_repeat=1 env.noop_max=0",
+        "game=air_raid env.action_repeat=2 env.noop_max=7",  # 250 lines, not 210
+    ],
+)
+def test_the_emulator_gives_the_same_bits_in_the_background(line):
+    line = f"env=atari env.max_episode_steps=200 {line}"
+    direct, threaded = started(line), started(line, threads=2)
+    assert type(direct.lanes[0].game) is not type(threaded.lanes[0].game)
+    for action in np.random.default_rng(0).integers(direct.spec.actions, size=(650, 1)):
+        ours, theirs = direct.step(action), threaded.step(action)
+        assert all(map(np.array_equal, ours[:4], theirs[:4]))
 
 
 def test_a_policy_that_never_fires_ends_at_the_cap():

@@ -54,17 +54,17 @@ def settle(env: Env, game: str) -> Env:
     return env.model_copy(update={"action_repeat": env.action_repeat or 1, "own_limit": True})
 
 
-def make_game(env: Env, game: str) -> Game:
-    """`env` is settled, or was stored with a run."""
+def make_game(env: Env, game: str, in_background: bool = False) -> Game:
+    """`env` is settled, or was stored with a run. `in_background` says that there is a thread for `Game.begin`."""
     assert env.action_repeat
     if env.name == "atari":
-        from ablate.envs.atari import Atari
+        from ablate.envs.atari import Console, make_atari
 
-        return Atari(game, env.action_repeat, env.noop_max, env.sticky)
+        return make_atari(Console(game, env.action_repeat, env.noop_max, env.sticky), in_background)
     if env.name == "gym":
         from ablate.envs.gym import make_gym_game
 
-        return make_gym_game(env, game)
+        return make_gym_game(env, game, in_background)
     if env.name == "minatar":
         from ablate.envs.minatar import MinAtar
 

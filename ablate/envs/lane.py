@@ -13,8 +13,8 @@ RESEED_AFTER = 10_000
 
 
 class Lane:
-    def __init__(self, config: Config) -> None:
-        self.game = make_game(config.env, config.game)
+    def __init__(self, config: Config, in_background: bool) -> None:
+        self.game = make_game(config.env, config.game, in_background)
         self._seed = config.seed
 
     def restart(self, purpose: str, seeding: int = 0) -> np.ndarray:

@@ -8,8 +8,9 @@ from ablate.envs.gym.registry import registration
 from ablate.envs.repeat import repeated
 
 
-def make_gym_game(env: Env, game: str) -> Game:
+def make_gym_game(env: Env, game: str, in_background: bool) -> Game:
     assert env.action_repeat
     registered = registration(game, env)
-    made = ale.emulator(registered, env) if ale.is_preprocessed(registered, env) else GymGame(env, game)
+    is_preprocessed = ale.is_preprocessed(registered, env)
+    made = ale.emulator(registered, env, in_background) if is_preprocessed else GymGame(env, game)
     return repeated(made, env.action_repeat if env.own_skip else 1)

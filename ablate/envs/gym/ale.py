@@ -6,16 +6,29 @@ from gymnasium.envs.registration import EnvSpec
 
 from ablate.config import Env
 from ablate.envs.game import Game
+from ablate.errors import UsageError
 
 _PAPER_SKIP, _HALF_AN_HOUR = 4, 108_000  # in frames
 _UNDERSTOOD = {
     *("game", "frameskip", "repeat_action_probability", "full_action_space"),
-    *("max_num_frames_per_episode", "obs_type", "render_mode"),
+    *("max_num_frames_per_episode", "obs_type", "render_mode", "mode", "difficulty"),
 }
 
 
 def is_atari(registered: EnvSpec) -> bool:
     return "AtariEnv" in str(registered.entry_point)
+
+
+def check_arguments(env: Env) -> None:
+    skip, sticky = env.kwargs.get("frameskip", 1), env.kwargs.get("repeat_action_probability", 0)
+    if type(skip) is not int or skip < 1:
+        raise UsageError(f"env.kwargs.frameskip={skip} is not possible. Give a whole number from 1.")
+    if type(sticky) not in (int, float) or not 0 <= sticky <= 1:
+        raise UsageError(
+            f"env.kwargs.repeat_action_probability={sticky} is not possible. Give one from 0 to 1."
+        )
+    if env.action_repeat and "frameskip" in env.kwargs:
+        raise UsageError("env.action_repeat and env.kwargs.frameskip both set the frame skip. Give one.")
 
 
 def is_preprocessed(registered: EnvSpec, env: Env) -> bool:
@@ -47,24 +60,25 @@ def adjusted(registered: EnvSpec, env: Env) -> EnvSpec:
     arguments = dict(registered.kwargs)
     if not env.own_skip:
         arguments["frameskip"] = env.action_repeat
-    elif isinstance(arguments.get("frameskip"), list):
-        arguments["frameskip"] = tuple(arguments["frameskip"])
     if not env.own_limit:
         arguments["max_num_frames_per_episode"] = None
     return replace(registered, kwargs=arguments)
 
 
-def emulator(registered: EnvSpec, env: Env) -> Game:
-    from ablate.envs.atari import Atari
+def emulator(registered: EnvSpec, env: Env, in_background: bool) -> Game:
+    from ablate.envs.atari import Console, make_atari, rom_name
 
     skip, options = frame_skip(registered, env), registered.kwargs
-    game = Atari(
-        options["game"],
-        repeat=skip,
-        noop_max=env.noop_max,
-        sticky=options.get("repeat_action_probability", 0.0),
-        all_actions=options.get("full_action_space", False),
+    sticky = options.get("repeat_action_probability", 0.0)
+    switches = (options.get(name) for name in ("mode", "difficulty"))
+    console = Console(
+        rom_name(options["game"]),
+        skip,
+        env.noop_max,
+        sticky,
+        bool(options.get("full_action_space")),
+        *switches,
     )
-    reading = f"the paper's grey image of 84 × 84, once in {skip} frames"
-    game.spec = replace(game.spec, reading=reading)
+    game = make_atari(console, in_background)
+    game.spec = replace(game.spec, reading=f"the paper's grey image of 84 × 84, with a frame skip of {skip}")
     return game

@@ -26,8 +26,8 @@ _HIGHEST_CODE = 16  # no picture is this dark
 def settle_gym(asked: Env, game: str) -> Env:
     registered = registration(game, asked)
     replaces_skip = ale.is_atari(registered) and asked.action_repeat is not None
-    if replaces_skip and "frameskip" in asked.kwargs:
-        raise UsageError("env.action_repeat and env.kwargs.frameskip both set the frame skip. Give one.")
+    if ale.is_atari(registered):
+        ale.check_arguments(asked)
     env = asked.model_copy(
         update={"action_repeat": asked.action_repeat or 1, "own_skip": not replaces_skip, "own_limit": True}
     )
