@@ -60,7 +60,7 @@ def one_spelling(names: Iterable[str]) -> dict[str, str]:
     chosen: dict[str, str] = {}
     return {
         name: chosen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
-        for name, _ in Counter(sorted(names)).most_common()
+        for name, _ in sorted(Counter(names).items(), key=lambda entry: (-entry[1], entry[0]))
     }
 
 

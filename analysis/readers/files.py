@@ -5,11 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from analysis.model.errors import InputError
-from analysis.model.options import MAX_FILE_BYTES, MAX_ROWS
+from analysis.model.options import MAX_FILE_BYTES, MAX_ROWS, MAX_RUNS
 
 
 class UnknownKind(InputError):
     """In a folder such a file is passed over. Named as an input, it is refused."""
+
+
+def check_runs(runs: int) -> None:
+    if runs > MAX_RUNS:
+        raise InputError(f"The inputs hold over {MAX_RUNS:,} runs, the limit. Analyse fewer games at a time.")
 
 
 def check_rows(source: object, rows: int) -> None:

@@ -6,15 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
 
 from analysis.model.errors import InputError
 from analysis.model.options import Options
 from analysis.model.runs import CURVES, STATUSES, Run, ordered_curves
 from analysis.model.settings import as_number, settings_of
 from analysis.readers.columns import read_curves
-from analysis.readers.files import read_json, read_text
+from analysis.readers.files import check_rows, read_json, read_text
 from analysis.readers.provenance import add_provenance, cause_of, check_format
 from analysis.readers.reading import Curves
 from analysis.readers.sheet import Sheet
@@ -32,9 +30,6 @@ _RUNNING = {
     "tune",
     "until",
 }
-_READ = ("step", "score", "return", *CURVES)
-_ONE_THREAD = pyarrow.csv.ReadOptions(use_threads=False)
-_AS_FLOATS = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(_READ, pa.float64()))
 
 
 def read_run_folder(folder: Path, on_returns: bool = False) -> Run:
@@ -74,19 +69,19 @@ def _read_record(path: Path) -> dict[str, Any]:
 
 def _read_table(path: Path, score: str) -> Curves:
     """Its whole rows. The last may be half there, if the run is live or the file was cut."""
-    text = read_text(path) if path.exists() else ""
-    whole, _, last = text.rpartition("\n")
-    if not whole or ("\n" not in whole and last.count(",") < whole.count(",")):  # no row is whole
+    header, *lines = (read_text(path) if path.exists() else "").split("\n")
+    if not lines or (len(lines) == 1 and lines[0].count(",") < header.count(",")):  # no row is whole
         return {"step": np.empty(0), "score": np.empty(0)}
+    check_rows(path, len(lines))
     # The trainer's own spelling parses ten times faster this way. The Sheet takes the rest, and names faults.
-    with suppress(pa.ArrowInvalid, KeyError):
-        table = pyarrow.csv.read_csv(pa.BufferReader(text.encode()), _ONE_THREAD, None, _AS_FLOATS)
-        present = [name for name in table.column_names if name in CURVES]
-        columns = {name: table[name].to_numpy() for name in ("step", *present)}
-        columns["score"] = table[score].to_numpy()
-        if not last and not np.isinf(columns["score"]).any() and (columns["step"] >= 0).all():
-            return columns
-    return read_curves(Sheet(path, _READ, may_be_cut=True), Options(score=score))
+    with suppress(ValueError, KeyError):
+        rows = [[float(cell) if cell else np.nan for cell in line.split(",")] for line in lines if line]
+        table = dict(zip(header.split(","), np.array(rows).T, strict=True))
+        if not np.isinf(table[score]).any() and (table["step"] >= 0).all():
+            return {name: table[name] for name in ("step", *CURVES) if name in table} | {
+                "score": table[score]
+            }
+    return read_curves(Sheet(path, ("step", score, *CURVES), may_be_cut=True), Options(score=score))
 
 
 def _damage(folder: Path, record: dict[str, Any], settings: dict[str, str], tables: dict[str, Curves]) -> str:

@@ -11,8 +11,8 @@ from analysis.model.errors import InputError
 from analysis.model.options import DIAGNOSTICS, MAX_FILE_BYTES
 from analysis.model.runs import CURVES, MEASUREMENTS, Run
 from analysis.model.settings import SWITCHES, UNSET
-from analysis.readers.defaults import ADDED
 from analysis.readers.long_csv import GUARD
+from analysis.readers.merging.defaults import ADDED
 from analysis.readers.provenance import FORMAT
 from analysis.readers.setting_columns import NO_SETTINGS
 

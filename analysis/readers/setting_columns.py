@@ -24,18 +24,8 @@ from analysis.readers.columns import step_column
 from analysis.readers.sheet import Sheet
 
 Codes = NDArray[np.int64]
-NO_SETTINGS = {
-    "",
-    "status",
-    "cause",
-    "diverged_at",
-    "episode",
-    "note",
-    "notes",
-    "comment",
-    "comments",
-    "unnamed:_0",
-}
+_REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks")
+NO_SETTINGS = {"", "status", "cause", "diverged_at", "episode", "unnamed:_0", *_REMARKS}
 # Our names for counts. Where one stays the same along every run, it is someone else's setting.
 _COUNTS = ("frames", "updates", "samples", "episodes", "eval_steps")
 
@@ -105,6 +95,8 @@ def _check_identity(sheet: Sheet, role: str, setting: Setting) -> None:
             row = int((codes == code).argmax())
             if not sheet.texts(column)[row]:
                 raise sheet.error(row, column, "is blank. Give it on every row")
+        elif role == "game" and level.lower() in ("total", "totals", "sum", "mean", "average"):
+            raise sheet.error(int((codes == code).argmax()), column, "is no game. Delete the row")
         elif role == "lr" and level not in (NONE, UNSET) and as_number(level) is None:
             raise sheet.error(int((codes == code).argmax()), column, "is not a number. Correct it")
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from analysis.model.errors import InputError
-from analysis.model.options import MAX_RUNS, PathArgument
+from analysis.model.options import PathArgument
+from analysis.readers.files import check_runs
 
 RECORD_SUFFIX = ".study.json"
 Inode = tuple[int, int]  # one file or folder, by whatever path
@@ -79,6 +80,5 @@ def _search(root: Path) -> Searched:
         elif ".report-files.json" not in files:  # a report's tables are no input
             for path in (folder / file for file in sorted(files) if not file.startswith(".")):
                 (found.records if path.name.endswith(RECORD_SUFFIX) else found.files).append(path)
-        if len(found.folders) > MAX_RUNS:
-            raise InputError(f"{root} holds over {MAX_RUNS:,} runs, the limit. Name a folder inside it.")
+        check_runs(len(found.folders))
     return found

@@ -17,9 +17,9 @@ from analysis.readers.long_csv import read_long_csv
 from analysis.readers.names import settings_in_path
 from analysis.readers.reading import Log, Reading
 from analysis.readers.sheet import FRAME, Sheet
-from analysis.readers.wandb_histories import read_export, read_history
-from analysis.readers.wandb_panel import is_panel, read_panel
-from analysis.readers.wandb_summaries import read_project_csv, read_runs_table
+from analysis.readers.wandb.histories import read_export, read_history
+from analysis.readers.wandb.panel import is_panel, read_panel
+from analysis.readers.wandb.summaries import read_project_csv, read_runs_table
 
 Reader = Callable[[Sheet, Options], Reading]
 _COUNTS_REPEATS = re.compile(r"(^|[._])(seed|trial|run|rep|repeat|replicate|repetition)s?([._]|$)")

@@ -16,12 +16,11 @@ from analysis.readers.names import unmatched
 from analysis.readers.reading import Log, Reading
 from analysis.readers.restarts import attempts, mean_by_step
 
-# Our names, and the tools' own.
-_USUAL_NAMES = (
-    {"game": "env_id", "lr": "learning_rate", "steps": "total_timesteps"},
-    {"game": "environment_name", "steps": "n_timesteps"},
-    {"game": "gym_id"},
-)
+# The tools' names for our settings.
+_USUAL_NAMES = {
+    **dict.fromkeys(("env_id", "gym_id", "environment_name"), "game"),
+    **{"learning_rate": "lr", "total_timesteps": "steps", "n_timesteps": "steps"},
+}
 
 
 def name_logs(logs: list[Log], options: Options) -> Reading:
@@ -32,7 +31,7 @@ def name_logs(logs: list[Log], options: Options) -> Reading:
         if options.name_pattern and not name.matched and "seed" not in log.settings | name.settings:
             raise unmatched(log.path, "/".join(parts[-3:]))
         reading.heeded |= {"name_pattern"} if name.matched else set()
-        if log.settings.keys() & {names["game"] for names in _USUAL_NAMES}:
+        if any(_USUAL_NAMES.get(key) == "game" for key in log.settings):
             name.settings.pop("game", None)
         if log.tool == "dopamine" and "game" not in name.settings and name.parts[-1:] != ["dopamine"]:
             name.settings["game"] = log.path.stem
@@ -45,7 +44,7 @@ def runs_of_logs(logs: list[Log], options: Options) -> Reading:
     reading = Reading()
     groups = defaultdict(list)
     for log in logs:
-        log.settings = _under_our_names(log)
+        log.settings = _under_our_names(log, options)
         groups[log.tool, log.settings.get("game")].append(log)
     for group in groups.values():
         reading.notes += _name_variants(group)
@@ -55,21 +54,44 @@ def runs_of_logs(logs: list[Log], options: Options) -> Reading:
             cells[recipe_of(log.settings, ("seed", "lr"))].append(log)
         chosen = metrics.choose_metrics(list(cells.values()), options.score)
         for cell, metric in zip(cells.values(), chosen, strict=True):
-            reading.runs += (run for log in cell for run in _runs_of(log, metric))
+            for log in cell:
+                reading += _runs_of(log, metric)
         if tool and key_name(options.score) not in map(key_name, chosen):
-            reading.notes.append(
-                f"The score of the {tool} logs is {listing(map(repr, dict.fromkeys(chosen)))}. --score chooses another."
-            )
+            names = listing(map(repr, dict.fromkeys(chosen)))
+            reading.notes.append(f"The score of the {tool} logs is {names}. --score chooses another.")
+    if any("n_envs" in log.settings and not log.has_config for log in logs):
+        reading.notes.append(
+            "Numbered monitors that ran at once in one folder count as the environments of one run. If they "
+            r"are seeds, pass --name-pattern '(?P<seed>\d+)\.monitor'."
+        )
+    reading.notes += _number_the_seedless(reading.runs)
     return reading
 
 
-def _under_our_names(log: Log) -> dict[str, str]:
-    settings = log.settings
-    for names in _USUAL_NAMES:
-        settings = renamed(
-            settings, {ours: name for ours, name in names.items() if ours not in settings or ours == "game"}
-        )
-    settings.pop("logged.game", None)
+def _number_the_seedless(runs: list[Run]) -> list[str]:
+    """No two in a game get the same number, since nothing says that they should be paired."""
+    seedless, numbers = [run for run in runs if "seed" not in run.settings], Counter[object]()
+    for run in seedless:
+        numbers[game := run.settings.get("game")] += 1
+        run.settings["seed"] = f"#{numbers[game]}"
+    if len(seedless) < 2:
+        return []
+    variants = list(dict.fromkeys(run.settings["variant"] for run in seedless if "variant" in run.settings))
+    mend = f" If {listing(variants, 3)} hold seeds, say where with --name-pattern." if variants else ""
+    return [
+        f"{seedless[0].file} gives no seed: runs with the same settings count as independent repeats, and "
+        f"cells are compared unpaired.{mend}"
+    ]
+
+
+def _under_our_names(log: Log, options: Options) -> dict[str, str]:
+    factors = set(map(key_name, options.factor_columns))
+    names = {
+        ours: theirs
+        for theirs, ours in _USUAL_NAMES.items()
+        if theirs in log.settings and theirs not in factors and ours not in log.settings
+    }
+    settings = renamed(log.settings, names)
     rates = metrics.series_of(log, "train/learning_rate")
     if rates and len(constant := np.unique(rates["score"][np.isfinite(rates["score"])])) == 1:
         settings.setdefault("lr", f"{float(f'{constant[0]:.6g}'):.15g}")  # event files hold it in float32
@@ -83,24 +105,24 @@ def _name_variants(logs: list[Log]) -> list[str]:
     alike = Counter(recipe_of(log.settings) for log in logs)
     counted = []
     for log, name in zip(logs, names, strict=True):
-        log.name = name.parts.copy()
+        shown = "/".join(name.parts)
         if log.has_config and "seed" in log.settings and alike[recipe_of(log.settings)] == 1:
             name.parts = []
         if repeat := paths.take_repeats(name, log.path):
             log.settings["seed"] = repeat
-            counted.append("/".join(log.name))
+            counted.append(shown)
     paths.drop_shared_parts(names)
     for log, name in zip(logs, names, strict=True):
         log.settings |= {"variant": "/".join(name.parts)} if name.parts else {}
     if not counted:
         return []
     return [
-        f"{count(len(counted), 'log')} name no seed, so the numbers in {listing(counted, 3)} are taken to count "
+        f"No seed is named in {count(len(counted), 'log')}, so the numbers in {listing(counted, 3)} are taken to count "
         "repeats. If they mean something else, say what with --name-pattern."
     ]
 
 
-def _runs_of(log: Log, metric: str) -> list[Run]:
+def _runs_of(log: Log, metric: str) -> Reading:
     curves = metrics.series_of(log, metric) or {"step": np.empty(0), "score": np.empty(0)}
     scored = np.isfinite(curves["score"]) & ~np.isnan(curves["step"])
     curves = {name: values[scored] for name, values in curves.items()}
@@ -117,9 +139,9 @@ def _runs_of(log: Log, metric: str) -> list[Run]:
             log.settings | ({"scored_on": protocol} if protocol else {}),
             ordered_curves(mean_by_step(own) if is_by_episode else own),
             log.status,
-            name="/".join(log.name) or log.settings.get("agent", "run"),
             place=f"training {number}" if len(parts) > 1 else "",
             cause=log.cause,
         )
         runs.append(run)
-    return runs
+    skipped = f"{log.path}: skipped {count(int((~scored).sum()), 'score')} for being blank or not finite."
+    return Reading(runs, [] if scored.all() else [skipped])

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from analysis.model.errors import InputError
-from analysis.model.settings import as_number, key_name, settings_of
+from analysis.model.settings import as_number, key_name, one_spelling, settings_of
 from analysis.readers.files import UnknownKind, check_rows, read_json
 from analysis.readers.reading import Log, Reading
+from analysis.readers.setting_columns import NO_SETTINGS
 
-METRIC = "Value"
 _STEPS_PER_ITERATION = 250_000  # as in its Atari configurations
 
 
@@ -22,32 +22,41 @@ def is_like(path: Path) -> bool:
 
 
 def read_json_curves(path: Path) -> Reading:
-    rows = read_json(path, "Copy it again.")
-    if not (isinstance(rows, list) and rows and isinstance(rows[0], dict)) or "iteration" not in map(
-        key_name, rows[0]
-    ):
+    stored = read_json(path, "Copy it again.")
+    rows = [row for row in stored if isinstance(row, dict)] if isinstance(stored, list) else []
+    if not rows or "iteration" not in map(key_name, rows[0]):
         raise UnknownKind(
             f"{path} is JSON of no known kind. Dopamine's is a list of Iteration, Value and Agent."
         )
     check_rows(path, len(rows))
+    rows = [{key_name(key): str(value).strip() for key, value in row.items()} for row in rows]
+    spelling = one_spelling(row["agent"] for row in rows if "agent" in row)
+    keys = sorted(set(rows[0]).intersection(*rows) - {"iteration", "value", "agent", *NO_SETTINGS})
     points = defaultdict(list)
     for index, row in enumerate(rows, 1):
-        entries = {key_name(key): value for key, value in row.items()} if isinstance(row, dict) else {}
-        iteration, value = as_number(str(entries.pop("iteration", ""))), str(entries.pop("value", ""))
-        score = np.nan if value in ("None", "nan") else as_number(value)
-        if iteration is None or score is None:
+        iteration = as_number(row.get("iteration"))
+        score = np.nan if row.get("value") in ("None", "nan") else as_number(row.get("value"))
+        if iteration is None or score is None or (spelling and row.get("agent", "") in ("", "None")):
             raise InputError(
-                f"{path}, entry {index}: Iteration and Value must be numbers. Correct it, or delete it."
+                f"{path}, entry {index}: it needs numbers as Iteration and Value, and an Agent. Correct it."
             )
-        points[tuple(sorted(settings_of(entries).items()))].append((iteration, score))
+        agent = [("agent", spelling[row["agent"]])] if spelling else []
+        points[(*agent, *((key, row[key]) for key in keys))].append((iteration, score))
     logs = []
-    for agent, own in points.items():
+    for described, own in points.items():
         iterations, scores = np.array(own).T
         steps = (iterations + 1) * _STEPS_PER_ITERATION  # a value is the mean over the iteration that it ends
+        settings = settings_of(dict(described)) | {"steps_from": "dopamine_iterations"}
         run = _run_of_each(iterations)
-        for own_rows in pd.Series(run).groupby(run).indices.values():
-            series = {METRIC: {"step": steps[own_rows], "score": scores[own_rows]}}
-            logs.append(Log(path, "dopamine", series, dict(agent) | {"steps_from": "dopamine_iterations"}))
+        for chosen in pd.Series(run).groupby(run).indices.values():
+            logs.append(
+                Log(
+                    path,
+                    "dopamine",
+                    {"Value": {"step": steps[chosen], "score": scores[chosen]}},
+                    {**settings},
+                )
+            )
     return Reading(logs=logs)
 
 

@@ -11,7 +11,15 @@ from analysis.readers.sheet import Sheet
 
 COLUMNS = ("frame", "eval_episode_return")
 _FRAMES_PER_STEP = 4  # its default num_action_repeats, which the file does not record
-_MEASURED = ("iteration", "frame", "normalized_return", "capped_normalized_return", "human_gap")
+_MEASURED = (
+    "iteration",
+    "frame",
+    "normalized_return",
+    "capped_normalized_return",
+    "human_gap",
+    "importance_sampling_exponent",
+    "max_seen_priority",
+)
 
 
 def read_results(sheet: Sheet, options: Options) -> Reading:
@@ -22,7 +30,8 @@ def read_results(sheet: Sheet, options: Options) -> Reading:
     if not len(sheet):
         return Reading(logs=[Log(sheet.path, "dqn_zoo", offered)])
     measured = [*_MEASURED, *(key for key in sheet.keys if key.startswith(("eval_", "train_")))]
-    reading = read_long_csv(sheet, replace(options, score=metric, step=step or "frame"), measured)
+    own = replace(options, score=metric, step=step or "frame", game=options.game or "environment_name")
+    reading = read_long_csv(sheet, own, measured)
     logs = []
     for run in reading.runs:
         curves, unit = run.curves, {"frame": "frames", "iteration": "iterations"}.get(step or "")

@@ -43,7 +43,11 @@ def choose_metrics(cells: list[list[Log]], score: str) -> list[str]:
     usable = [_usable(cell, score) for cell in cells]
     if not any(usable):
         logs = [log for cell in cells for log in cell]
-        raise missing_metric(logs[0].path, score, _offered(logs))
+        offered = _offered(logs)
+        awaited = (score, *_USUAL, "value") if score in ("score", "return") else (score,)
+        if offered and set(map(plain, offered)).isdisjoint(map(plain, awaited)):
+            raise missing_metric(logs[0].path, score, offered)
+        return [score] * len(cells)  # nothing is logged yet, and each run is listed for that
     filled = list(filter(None, usable))
     common = next((metric for metric in filled[0] if all(metric in own for own in filled)), None)
     return [common or (own or filled[0])[0] for own in usable]

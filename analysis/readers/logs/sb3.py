@@ -77,20 +77,21 @@ def _times(log: Log) -> np.ndarray:
 
 
 def read_progress(sheet: Sheet, options: Options) -> Reading:
-    steps = sheet.numbers(
-        sheet.require(
-            options.step if sheet.find(options.step or STEP) is not None and options.step else STEP, ""
-        )
-    )
+    """A row for each dump of the logger, blank where that dump lacked a metric."""
+    named = sheet.find(options.step) if options.step else None
+    step_column = sheet.require(STEP, "") if named is None else named
+    steps = sheet.numbers(step_column)
     wanted = set(
         map(key_name, (options.score, "eval/mean_reward", "rollout/ep_rew_mean", "train/learning_rate"))
     )
-    series = {
-        name: {"step": steps, "score": sheet.numbers(column)} if key in wanted else {}
-        for column, (name, key) in enumerate(zip(sheet.names, sheet.keys, strict=True))
-    }
-    heeded = {"step"} if options.step and sheet.find(options.step) is not None else set()
-    return Reading(logs=[Log(sheet.path, "sb3", series, kind="progress")], heeded=heeded)
+    series: dict[str, Curves] = {name: {} for name in sheet.names}
+    for column in (column for column, key in enumerate(sheet.keys) if key in wanted):
+        values = sheet.numbers(column)
+        rows = ~np.isnan(values) & ~np.isnan(steps)
+        series[sheet.names[column]] = {"step": steps[rows], "score": values[rows]}
+    return Reading(
+        logs=[Log(sheet.path, "sb3", series, kind="progress")], heeded=set() if named is None else {"step"}
+    )
 
 
 def read_evaluations(path: Path) -> Reading:

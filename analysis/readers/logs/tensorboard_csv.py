@@ -18,9 +18,7 @@ _SAMPLED = (
 
 
 def read_download(sheet: Sheet, options: Options) -> Reading:
-    clock, steps, scores = (
-        sheet.numbers(sheet.require(name, ""), finite=name != "value") for name in COLUMNS
-    )
+    clock, steps, scores = (sheet.numbers(sheet.require(name, "")) for name in COLUMNS)
     if (stepless := np.isnan(steps) & ~np.isnan(scores)).any():
         raise sheet.error(
             int(stepless.argmax()), sheet.require("step", ""), "is blank beside a score. Fill it in"

@@ -10,8 +10,8 @@ from running import ROOT, rows, train
 
 import analysis
 from ablate.storage.identity import RUNNING_KEYS
-from analysis.readers.defaults import ADDED
 from analysis.readers.long_form import long_csv_text
+from analysis.readers.merging.defaults import ADDED
 from tests.analysis.made_up_studies import make_runs, write_folders
 from tests.analysis.readers.shapes import SHAPES, runs_of
 

@@ -73,6 +73,21 @@ def test_dopamines_runs_follow_one_another(tmp_path, order):
     assert study.runs[0].protocol["score"] == "training returns"
 
 
+def test_an_agents_spelling_and_a_remark_split_no_run_and_a_lost_score_is_said(tmp_path):
+    rows = dopamine_rows("DQN", [1, 2, None, 4])
+    rows[0] |= {"Agent": "dqn ", "checked": "yes"}
+    (tmp_path / "pong.json").write_text(json.dumps(rows))
+    assert scores_of(tmp_path, by="agent") == {"DQN": [1, 2, 4]} and "skipped 1 score" in notes_of(tmp_path)
+
+
+def test_a_row_of_totals_is_no_game(tmp_path):
+    write_csv(
+        tmp_path / "a.csv", zoo_rows(1, environment_name="pong") + zoo_rows(2, environment_name="Total")[:1]
+    )
+    with pytest.raises(InputError, match=r"line 5.*'Total' is no game"):
+        analysis.load(tmp_path)
+
+
 def test_a_dataframe_is_read_like_its_csv(tmp_path):
     runs = make_runs(cells=[{}, {"replay": "off"}, {"q.hidden": [64, 64]}], rates=(1e-3, 6.25e-5))
     study = analysis.load(write_folders(tmp_path / "runs", runs))
@@ -114,7 +129,7 @@ def test_other_files_in_a_folder_are_passed_over(tmp_path):
     write_long_csv(tmp_path / "study.csv", make_runs())
     assert len(runs_of(tmp_path)) == 12 and "Passed over 1 file" in notes_of(tmp_path)
     write_folders(tmp_path / "runs", make_runs(["other"]))
-    assert {run.game for run in runs_of(tmp_path)} == {"other"}
+    assert {run.game for run in runs_of(tmp_path)} == {"other"} and "study.csv" in notes_of(tmp_path)
 
 
 def logs(root, *names):
@@ -160,6 +175,12 @@ def test_the_rest_of_a_path_keeps_agents_apart(tmp_path, names):
     assert [(run["variant"], run["seed"]) for run in described(logs(tmp_path, *names))] == [
         *(("dqn", "1"), ("dqn", "2"), ("ppo", "3"))
     ]
+
+
+def test_seedless_logs_with_equal_scores_are_repeats_and_their_saved_csv_adds_none(tmp_path):
+    study = analysis.load(logs(tmp_path, "2024-01-02_10-00-00/results", "2024-01-02_11-00-00/results"))
+    study.to_csv(tmp_path / "saved.csv")
+    assert set(study.cells["n"]) == set(analysis.load(tmp_path).cells["n"]) == {2}
 
 
 def test_a_number_is_no_seed_unless_it_counts_repeats(tmp_path):

@@ -139,6 +139,14 @@ def test_a_monitor_that_a_resumed_run_appended_to_and_is_still_writing(tmp_path)
     assert "ends in the middle of a line" in notes_of(path)
 
 
+def test_a_run_that_has_logged_nothing_yet_is_listed(tmp_path):
+    monitor(tmp_path / "seed=0/monitor.csv", [])
+    with pytest.raises(InputError, match="No run can be scored"):
+        analysis.load(tmp_path)
+    monitor(tmp_path / "seed=1/monitor.csv", [5])
+    assert analysis.load(tmp_path).problems["seed"].tolist() == ["0"]
+
+
 def test_rl_zoo_runs_have_their_stored_settings_and_nothing_in_them_is_executed(tmp_path):
     for number, (seed, gamma) in enumerate([(71, 0.9), (72, 0.9), (73, 0.5)], 1):
         folder = monitor(tmp_path / f"dqn/Pole-v0_{number}/0.monitor.csv", [5, seed]).with_name("Pole-v0")

@@ -12,7 +12,7 @@ from analysis.readers.columns import COUNTER_NOTE, read_curves, require_steps, s
 from analysis.readers.names import settings_in_name, settings_in_path
 from analysis.readers.reading import Reading
 from analysis.readers.sheet import Sheet
-from analysis.readers.wandb_summaries import described_run, read_dicts
+from analysis.readers.wandb.summaries import described_run, read_dicts
 
 
 def read_history(sheet: Sheet, options: Options) -> Reading:

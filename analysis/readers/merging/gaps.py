@@ -7,7 +7,7 @@ from analysis.model.errors import count, listing
 from analysis.model.options import Options
 from analysis.model.runs import Run
 from analysis.model.settings import IDENTITY, PROTOCOL_KEYS, SWITCHES, key_name, recipe_of
-from analysis.readers.defaults import ADDED
+from analysis.readers.merging.defaults import ADDED
 
 _NAMES_AN_AGENT = ("tool", "algo", "algorithm", "agent", "method")
 

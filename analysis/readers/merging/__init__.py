@@ -4,10 +4,10 @@ from analysis.model.errors import count
 from analysis.model.options import Options
 from analysis.model.runs import Run
 from analysis.model.settings import as_number, level_order, recipe_of
-from analysis.readers.copies import join_copies
-from analysis.readers.defaults import complete_settings, share_unused
-from analysis.readers.gaps import expand_rest, fill_gaps, mark_outsiders
-from analysis.readers.identity import name_games, name_seeds, spell_games
+from analysis.readers.merging.copies import join_copies
+from analysis.readers.merging.defaults import complete_settings, share_unused
+from analysis.readers.merging.gaps import expand_rest, fill_gaps, mark_outsiders
+from analysis.readers.merging.identity import name_games, name_seeds, spell_games
 from analysis.readers.reading import Reading
 
 
@@ -18,9 +18,10 @@ def merge(given: list[Run], options: Options) -> Reading:
     expand_rest(runs)
     notes = name_games(runs, options) + name_seeds(runs, options)
     mark_outsiders(runs, options)
-    if filled := fill_gaps(runs):
-        share_unused(runs)
-        runs = join_copies(runs)
+    filled = fill_gaps(runs)
+    if len({run.file for run in runs}) > 1 and not all(run.whole_config for run in runs):
+        share_unused([run for run in runs if not run.named_by])
+        runs = join_copies(runs)  # some copies are alike only now that their gaps are filled
     if repeated := len(given) - len(runs):
         notes.insert(0, f"{count(repeated, 'run')} came more than once; each counts once.")
     if (options.score, options.step or "step") == ("score", "step"):

@@ -34,24 +34,27 @@ def complete_settings(runs: list[Run]) -> None:
     shared = cache(lambda keys: keys)  # thousands of runs hold the same few sets
     for run in runs:
         if run.whole_config:
-            lacking = {key for key in defaults if key not in run.settings and key not in run.unused}
-            run.unused |= {key for key in lacking if _belongs_to_absent_part(key, run.settings)}
-            run.settings |= {key: value for key, value in defaults.items() if key in lacking - run.unused}
+            lacking = [key for key in defaults if key not in run.settings and key not in run.unused]
+            run.unused = shared(
+                run.unused.union(key for key in lacking if _is_of_absent_part(key, run.settings))
+            )
+            run.settings |= {key: defaults[key] for key in lacking if key not in run.unused}
             run.defaults = shared(
-                frozenset(k for k, value in defaults.items() if run.settings.get(k) == value)
+                frozenset(key for key in defaults if run.settings.get(key) == defaults[key])
             )
         elif "rest" in run.settings:  # our W&B names leave out an added switch at its default
-            run.settings = {key: defaults[key] for key in ADDED_SWITCHES if key in defaults} | run.settings
+            run.settings |= {
+                k: defaults[k] for k in ADDED_SWITCHES if k in defaults and k not in run.settings
+            }
     share_unused(ours)
 
 
-def _belongs_to_absent_part(key: str, settings: dict[str, str]) -> bool:
-    switch, _, sub_key = key.partition(".")
+def _is_of_absent_part(key: str, settings: dict[str, str]) -> bool:
     if key == "target.tau":
         return settings.get("target") != "soft"
-    return bool(sub_key) and settings.get(switch, ADDED_SWITCHES.get(switch)) == ADDED_SWITCHES.get(
-        switch, ""
-    )
+    switch, _, sub_key = key.partition(".")
+    off = ADDED_SWITCHES.get(switch)
+    return bool(sub_key and off) and settings.get(switch, off) == off
 
 
 def share_unused(runs: list[Run]) -> None:

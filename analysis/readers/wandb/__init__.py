@@ -1,0 +1,1 @@
+"""W&B's exports, in each of their shapes."""
