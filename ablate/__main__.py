@@ -1,6 +1,8 @@
 """python -m ablate"""
 
+import argparse
 import json
+from pathlib import Path
 
 from ablate.commands import Parser, run_command
 
@@ -42,9 +44,16 @@ def main() -> int:
         "-c", "--cfg", nargs="?", const="job", choices=["job"], help="show the settings and stop"
     )
     parser.add_argument("--job", type=int, metavar="N", help="run only this job, as ablate.plan numbers them")
+    parser.add_argument("--order", type=Path, help=argparse.SUPPRESS)  # ablate.submit's jobs, from --first on
+    parser.add_argument("--first", type=int, default=0, help=argparse.SUPPRESS)
     arguments = parser.parse_intermixed_args()
 
     # Imported late, so that --help is instant.
+    if arguments.order:
+        from ablate.launching.slurm.array import run_ordered
+
+        return run_ordered(arguments.order, arguments.first + arguments.job)
+
     from ablate.sweeps.sweep import read_sweep
 
     sweep = read_sweep(arguments.overrides, arguments.config_dir)
@@ -59,9 +68,14 @@ def main() -> int:
             print(f"{key}: {value if isinstance(value, str) else json.dumps(value)}")
         return 0
 
-    from ablate.launching.launch import launch, launch_one
+    if arguments.job is not None:
+        from ablate.launching.slurm.array import run_numbered
 
-    return launch(sweep) if arguments.job is None else launch_one(sweep, arguments.job)
+        return run_numbered(sweep.study, sweep.launcher, arguments.job)
+
+    from ablate.launching.launch import launch
+
+    return launch(sweep)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ def suggest(word: str, known: Iterable[str], otherwise: str | None = None) -> st
 
 def is_mendable(error: BaseException) -> bool:
     """Whether `cause` says all there is to say, so that a traceback would only be noise."""
-    return isinstance(error, UsageError) or _is_full_disk(error)
+    return isinstance(error, UsageError | MemoryError) or _is_full_disk(error)
 
 
 def _is_full_disk(error: BaseException) -> bool:
@@ -29,6 +29,10 @@ def _is_full_disk(error: BaseException) -> bool:
 def cause(error: BaseException) -> str:
     if _is_full_disk(error):
         return "The disk is full. Free some space and run the same command: it goes on from the last save."
+    if isinstance(error, MemoryError):
+        return (
+            "Memory ran out. Lower replay.capacity, batch_size or hydra.launcher.n_jobs, or raise its limit."
+        )
     return (
         str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}".partition("\n")[0]
     )

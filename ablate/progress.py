@@ -3,13 +3,13 @@
 import shutil
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from itertools import groupby
 
 from tqdm import tqdm
 
 _SECONDS_BETWEEN_LINES = (5, 10, 15, 30, 60, 120, 300)  # a long run should not fill its log
+_listener: Callable[[int], None] | None = None
 
 
 def say(message: str, error: bool = False) -> None:
@@ -31,13 +31,25 @@ def columns(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-class Progress:
-    """Of `runs` runs that share `total` steps. A `board` gets the steps made, for another process to show."""
+def ranges(numbers: Sequence[int]) -> str:
+    """As in 0-4,7."""
+    stretches = ([n for _, n in group] for _, group in groupby(enumerate(numbers), lambda p: p[1] - p[0]))
+    return ",".join(f"{s[0]}-{s[-1]}" if len(s) > 2 else ",".join(map(str, s)) for s in stretches)
 
-    def __init__(self, label: str, total: int, runs: int = 1, board: Path | None = None) -> None:
-        self._label, self._total, self._runs, self._board = label, total, runs, board
+
+def divert(listener: Callable[[int], None]) -> None:
+    """From now on this process shows no progress. It tells `listener` of new steps, for another to show."""
+    global _listener
+    _listener = listener
+
+
+class Progress:
+    """Of `runs` runs that share `total` steps."""
+
+    def __init__(self, label: str, total: int, runs: int = 1) -> None:
+        self._label, self._total, self._runs = label, total, runs
         self._bar: tqdm | None = None
-        self._first_step: int | None = None
+        self._told: int | None = None
         self._anchor: tuple[int, float] | None = None
         self._lines, self._last_line = 0, time.monotonic()
         self.steps_per_s: float | None = None
@@ -52,10 +64,9 @@ class Progress:
         if step > self._anchor[0]:
             speed = self.steps_per_s = (step - self._anchor[0]) / (now - self._anchor[1])
             parts[:0] = f"{speed * self._runs:,.0f} steps/s", f"{duration((self._total - step) / speed)} left"
-        if self._board:
-            self._first_step = step if self._first_step is None else self._first_step
-            with suppress(OSError):  # not worth a run
-                self._board.write_text(str((step - self._first_step) * self._runs))
+        if _listener:
+            _listener(0 if self._told is None else (step - self._told) * self._runs)
+            self._told = step
         elif sys.stderr.isatty():
             if self._bar is None:
                 layout = "{desc} {percentage:3.0f}%|{bar}|{postfix}"

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from timing import cost_of
 
-from ablate.plan import make_plan
+from ablate.launching.costs import plan_jobs
 from ablate.sweeps.sweep import read_sweep
 
 STUDIES = [
@@ -22,14 +22,15 @@ STUDIES = [
 
 
 def planned(words: list[str]) -> tuple[float, float]:
-    plan = make_plan(read_sweep(words))
+    sweep = read_sweep(words)
+    plan = plan_jobs(sweep.jobs, sweep.launcher)
     return plan.elapsed_s, plan.memory / 1e6
 
 
 if __name__ == "__main__":
     for study in sys.argv[1:] or STUDIES:
         with TemporaryDirectory() as out:
-            words = [*study.split(), "device=cpu", "threads=1", f"out={out}"]
+            words = [*study.split(), "device=cpu", "threads=1", "hydra.launcher.n_jobs=1", f"out={out}"]
             with ProcessPoolExecutor(1, get_context("spawn")) as fresh_process:
                 estimates = fresh_process.submit(planned, words).result()
             real = cost_of(["-m", "ablate", *words])

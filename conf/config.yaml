@@ -15,6 +15,7 @@ defaults:
   - optimizer: null # each environment names its own
   - wandb: "off"
   - study: null
+  - override hydra/launcher: local
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 

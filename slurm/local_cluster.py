@@ -31,7 +31,7 @@ def obstacle() -> str | None:
     return None
 
 
-def _configuration(folder: Path) -> str:
+def _configuration(folder: Path, max_array_size: int) -> str:
     host = socket.gethostname().partition(".")[0]
     with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
         controller_port, node_port = first.getsockname()[1], second.getsockname()[1]
@@ -51,11 +51,14 @@ SlurmdPidFile={folder}/slurmd.pid
 MailProg=/bin/true
 ProctrackType=proctrack/linuxproc
 SelectType=select/cons_tres
-SelectTypeParameters=CR_CPU
+SelectTypeParameters=CR_CPU_Memory
+DefMemPerCPU=1024
+MaxArraySize={max_array_size}
+GresTypes=gpu
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 # The node claims more than the machine may have, so that jobs of the default size fit.
 SlurmdParameters=config_overrides
-NodeName={host} NodeAddr=127.0.0.1 CPUs=16 RealMemory=65536
+NodeName={host} NodeAddr=127.0.0.1 CPUs=16 RealMemory=65536 Gres=gpu:1
 PartitionName=main Default=YES Nodes={host}
 """
 
@@ -69,12 +72,13 @@ def wait_until(condition: Callable[[], object], seconds: float = 180) -> None:
 
 
 @contextmanager
-def local_cluster() -> Iterator[dict[str, str]]:
+def local_cluster(max_array_size: int = 1001) -> Iterator[dict[str, str]]:
     """Yields the environment variable that points SLURM's commands at it."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="slurm-")))
         folder.chmod(0o755)
-        (folder / "slurm.conf").write_text(_configuration(folder))
+        (folder / "slurm.conf").write_text(_configuration(folder, max_array_size))
+        (folder / "gres.conf").write_text("Name=gpu File=/dev/null\n")  # a GPU that no program can use
         (folder / "munge.key").touch(0o600)
         (folder / "munge.key").write_bytes(os.urandom(128))
         pointer = {"SLURM_CONF": str(folder / "slurm.conf")}

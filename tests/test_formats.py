@@ -39,7 +39,7 @@ PAPER_HASH = "f2125cd9cda8"
 
 @pytest.fixture(scope="module")
 def paper():
-    return cohort_of("env=atari")[0]
+    return cohort_of("env=atari q.init=paper")[0]
 
 
 def stored_member(out, kind, schema=Config):
@@ -66,7 +66,8 @@ def test_the_report_compares_every_setting_that_the_paper_fixes():
 
 
 def test_running_keys_and_spellings_leave_the_hash_alone():
-    line = "env=atari game=Breakout lr=0.00025 steps=1e7 seed=3 out=x threads=3 checkpoint.every_s=1 wandb=offline"
+    line = "env=atari q.init=paper game=Breakout lr=0.00025 steps=1e7 seed=3 out=x threads=3"
+    line += " checkpoint.every_s=1 wandb=offline"
     assert settings_hash(cohort_of(line)[0]) == PAPER_HASH
 
 

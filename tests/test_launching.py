@@ -1,24 +1,26 @@
+import errno
+import json
 import os
+import resource
 import shlex
 import signal
+import time
 
 import psutil
 import pytest
-from breaking import TROUBLED, evaluations, members_in, record, records, started, troubled
+from breaking import TROUBLED, evaluations, members_in, record, records, started, stop_at, troubled
 from running import SHORT, command
 
 from ablate.errors import UsageError
 from ablate.launching.job import run_job
-from ablate.launching.launch import launch, workers_and_shares
-from ablate.launching.resources import memory_needed, threads_for
+from ablate.launching.launch import launch
 from ablate.status import describe
 from ablate.storage.claims import claiming
 from ablate.storage.identity import run_folder
-from ablate.sweeps.prepare import spec_of
 from ablate.sweeps.sweep import read_sweep
 from slurm.local_cluster import wait_until
 
-LOCAL = "hydra/launcher=local hydra.launcher.n_jobs=2"
+LOCAL = "hydra/launcher=local hydra.launcher.batch_size=1 hydra.launcher.n_jobs=2"
 
 
 def sweep_of(line):
@@ -50,7 +52,7 @@ def test_a_checkpoint_left_by_a_death_at_the_finish_is_removed(tmp_path):
 
 def test_runs_whose_replays_cannot_fit_are_refused_before_any_job_starts(tmp_path):
     # 70 bytes a frame and 12 for the rest of a transition
-    with pytest.raises(UsageError, match=r"2 runs in one cohort need about 16,400\.\d GB .* replay.capacity"):
+    with pytest.raises(UsageError, match=r"A run needs about 8,200\.\d GB .* replay.capacity"):
         launch(sweep_of(f"out={tmp_path}/runs steps=10,1e11 replay.capacity=1e11 seed=[0,1]"))
     assert not (tmp_path / "runs").exists()
 
@@ -94,7 +96,7 @@ def test_failures_show_as_they_happen_and_the_other_jobs_finish(tmp_path):
 @pytest.mark.parametrize(("number", "send"), [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill)])
 def test_ctrl_c_or_sigterm_saves_the_workers_and_starts_no_more_jobs(number, send, tmp_path, monkeypatch):
     (troubled(tmp_path) / "hold").touch()
-    line = f"{TROUBLED} seed=0,1,2"
+    line = f"{TROUBLED} gamma=0.9,0.8,0.7"
     with started(f"{line} {LOCAL}", tmp_path) as process:
         wait_until(lambda: len(list(tmp_path.glob("held-*"))) == 2)
         send(process.pid, number)
@@ -137,17 +139,104 @@ def test_workers_see_the_users_folder_and_each_closes_its_wandb_runs(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} - {"__pycache__"} == {"conf", "rules.py", out}
 
 
-def test_workers_share_the_allotted_cores_and_memory(monkeypatch):
-    sweep = sweep_of("env=atari replay.capacity=1000 hydra/launcher=local seed=0,1,2,3")
-    config = sweep.jobs[0][0]
+def test_workers_end_when_their_launcher_is_killed_as_they_start(tmp_path):
+    (troubled(tmp_path) / "hold").touch()
+    for children in (2, 3):  # while the server imports torch, and when it has forked a job
+        with started(f"{TROUBLED} seed=0,1 {LOCAL}", tmp_path) as process:
+            launcher = psutil.Process(process.pid)
+            while len(launcher.children(recursive=True)) < children:
+                assert process.poll() is None
+                time.sleep(0.01)
+            process.kill()
+            wait_until(lambda: not alive_in(process.pid), 60)
 
-    def workers_and_threads(jobs):
-        workers, shares = workers_and_shares(sweep, jobs)
-        return workers, threads_for(config, spec_of(config), shares)
 
-    monkeypatch.setattr("joblib.cpu_count", lambda: 64)
-    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "4")
-    assert workers_and_threads(sweep.jobs) == (4, 1)
-    assert workers_and_threads(sweep.jobs[:1]) == (1, 1)  # a rerun's last job must round as it would have
-    monkeypatch.setenv("SLURM_MEM_PER_NODE", str(int(2.5 * memory_needed([config])) >> 20))
-    assert workers_and_threads(sweep.jobs) == (2, 2)
+def alive_in(group):
+    def is_member(process):
+        try:
+            return os.getpgid(process.pid) == group and process.status() != psutil.STATUS_ZOMBIE
+        except (ProcessLookupError, psutil.NoSuchProcess):
+            return False
+
+    return any(map(is_member, psutil.process_iter()))
+
+
+def limited(kind, limit):
+    return {"preexec_fn": lambda: resource.setrlimit(kind, (limit, limit))}
+
+
+def test_a_cohort_may_have_more_members_than_a_process_may_open_files(tmp_path):
+    line = f"{SHORT} steps=8 q=linear eval.steps=1 eval.held_out=1 'seed={list(range(300))}'"
+    done = command(line, tmp_path, **limited(resource.RLIMIT_NOFILE, 64))
+    assert done.returncode == 0, done.stderr
+    assert describe(tmp_path) == "300 finished."
+
+
+@pytest.mark.parametrize("kind", [resource.RLIMIT_AS, resource.RLIMIT_DATA])
+def test_a_replay_too_large_for_a_ulimit_gets_the_usual_refusal(kind, tmp_path):
+    done = command("steps=1e8 replay.capacity=1e8", tmp_path, **limited(kind, 8 * 10**9))
+    assert done.returncode == 2 and "A run needs about" in done.stderr and "Traceback" not in done.stderr
+    assert not (tmp_path / "runs").exists()
+
+
+@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK])
+def test_without_locks_a_run_killed_on_another_node_is_trained_or_the_command_fails(
+    number, tmp_path, monkeypatch
+):
+    def no_flock(*_):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr("fcntl.flock", no_flock)
+    members = members_in(tmp_path)
+    folder = run_folder(members[0])
+
+    def killed_elsewhere(step, seconds_ago):
+        stop_at(members, step)
+        entries = {
+            "host": "node7",
+            "stopped_by": None,
+            "slurm_job": "41",
+            "updated": time.time() - seconds_ago,
+        }
+        (folder / "run.json").write_text(json.dumps(record(folder) | entries))
+
+    killed_elsewhere(100, 10)
+    assert "node7 was training" in run_job(members).error
+    with monkeypatch.context() as requeued:
+        requeued.setenv("SLURM_JOB_ID", "41")
+        requeued.setenv("SLURM_RESTART_COUNT", "1")
+        killed_elsewhere(200, 400)
+    assert run_job(members).exit_status == 0 and record(folder)["status"] == "finished"
+
+
+def test_a_job_whose_code_has_changed_since_its_launch_says_so(tmp_path):
+    (tmp_path / "conf/double").mkdir(parents=True)
+    (tmp_path / "conf/double/mine.yaml").write_text("name: mine\ncls: edits_itself.Rule\n")
+    (tmp_path / "edits_itself.py").write_text(
+        "import multiprocessing\n"
+        "class Rule:\n  def value(self, online, target): return target.mean(-1)\n"
+        "if multiprocessing.parent_process(): open(__file__, 'a').write('EDITED = 1\\n')\n"
+    )
+    done = command(f"{SHORT} {LOCAL} double=mine seed=0,1", tmp_path)
+    assert done.returncode == 1 and "has changed since this job was launched" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("study=leave_one_out env=catch seed=range(1200)", "10,000 jobs, and this one has 10,800"),
+        ("study=leave_one_out env=catch seed=range(5000)", "10,000 jobs, and this one has 45,000"),
+        ("seed=range(1000000000)", "10,000 jobs"),
+        (f"steps=range(1,60) 'seed={list(range(1000))}'", "50,000 runs"),
+    ],
+    ids=range(4),
+)
+def test_a_sweep_past_the_limits_is_refused(line, message):
+    with pytest.raises(UsageError, match=message):
+        sweep_of(line)
+
+
+def test_a_launcher_plugin_of_hydras_still_gets_the_jobs(tmp_path):
+    done = command(f"{SHORT} steps=20 seed=0,1 hydra/launcher=submitit_local", tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert describe(tmp_path) == "2 finished."

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from running import SHORT, command
 
-from ablate import plan, status
+from ablate import status
 from ablate.errors import UsageError
+from ablate.launching import costs, planning, timing
 from ablate.launching.job import run_job
 from ablate.launching.timing import seconds_needed
 from ablate.storage.identity import run_folder
@@ -63,27 +64,38 @@ def test_plan_leaves_out_what_is_finished_and_writes_nothing(tmp_path, monkeypat
     run_job(members_in(tmp_path, "replay=off"))
     before = set(tmp_path.rglob("*"))
     sweep = read_sweep(shlex.split(f"{SHORT} out={tmp_path} replay=on,off target=on,off seed=[0,1]"))
-    made = plan.make_plan(sweep)
-    assert "5 of 8 runs are left, in 3 of 4 jobs." in plan.describe(sweep, made)
-    assert list(made.costs) == [1, 2, 3]
+    made = costs.plan_jobs(sweep.jobs, sweep.launcher)
+    assert "5 of 8 runs are left, in 3 jobs." in (text := planning.describe(sweep))
+    assert [line.split()[0] for line in text.splitlines() if "finished" in line] == ["0", "2"]
     assert set(tmp_path.rglob("*")) == before
 
     run_job(sweep.jobs[3])
     written = sum(
         path.stat().st_size for path in tmp_path.rglob("*") if path not in before and path.is_file()
     )
-    assert made.costs[3].results == pytest.approx(written, rel=0.25)
+    assert made.costs[2].results == pytest.approx(written, rel=0.25)
     assert seconds_needed(sweep.jobs[3], 1, from_step=300) < seconds_needed(sweep.jobs[3], 1)
 
 
+def test_plan_times_each_distinct_cost_once_and_numbers_the_jobs_as_written(tmp_path, monkeypatch):
+    monkeypatch.setattr("ablate.launching.timing._BUDGET_S", 0.02)
+    free = "target.period=range(20,420,20) gamma=0.9,0.99 steps=400,800"
+    before = timing._time_training.cache_info().misses
+    text = planning.describe(
+        read_sweep(shlex.split(f"{SHORT} out={tmp_path} {free} batch_size=5,7 seed=0,1,2"))
+    )
+    assert timing._time_training.cache_info().misses - before == 2
+    assert [line.split()[0] for line in text.splitlines()[1:3]] == ["0-2", "3-5"] and "in 160 jobs" in text
+
+
 def test_plan_schedules_jobs_in_order_and_adds_up_the_largest():
-    costs = [plan.Cost(seconds, memory, 10, 1) for seconds, memory in ((5, 1), (1, 7), (1, 2), (4, 3))]
-    made = plan.Plan(dict(enumerate(costs)), at_once=2, threads=1, start_up_s=0.5)
+    each = [costs.Cost(seconds, memory, 10, 1) for seconds, memory in ((5, 1), (1, 7), (1, 2), (4, 3))]
+    made = costs.Plan(dict(enumerate(each)), at_once=2, threads=1, start_up_s=0.5)
     assert (made.elapsed_s, made.work_s, made.memory, made.disk) == (6.5, 11, 10, 24)
 
 
 @given(st.lists(st.integers(1, 1000), min_size=1, max_size=20), st.integers(1, 8))
 def test_a_schedule_keeps_to_grahams_bounds(seconds, at_once):
-    made = plan.Plan({n: plan.Cost(each, 0, 0, 0) for n, each in enumerate(seconds)}, at_once, 1, 0)
+    made = costs.Plan({n: costs.Cost(each, 0, 0, 0) for n, each in enumerate(seconds)}, at_once, 1, 0)
     even = sum(seconds) / at_once
     assert max(even, *seconds) <= made.elapsed_s <= even + max(seconds)

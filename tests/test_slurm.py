@@ -3,14 +3,17 @@
 import os
 import shlex
 import subprocess
+import sys
 
 import pytest
 from breaking import TROUBLED, cells_of, evaluations, records, started, troubled
-from running import command
+from running import ROOT, SHORT, command
 
 from ablate.errors import UsageError
 from ablate.launching.launch import launch
-from ablate.submit import sbatch_options
+from ablate.launching.slurm.requests import memory_of
+from ablate.launching.slurm.submission import sbatch_options
+from ablate.status import describe
 from ablate.sweeps.sweep import read_sweep
 from slurm.local_cluster import local_cluster, obstacle, wait_until
 
@@ -22,7 +25,7 @@ SITE = "defaults: [slurm]\npartition: main\ncpus_per_task: 1\nmem_gb: 2\nsetup: 
 def cluster():
     if reason := obstacle():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-    with local_cluster() as variables, pytest.MonkeyPatch.context() as patch:
+    with local_cluster(max_array_size=2) as variables, pytest.MonkeyPatch.context() as patch:
         patch.setenv("SLURM_CONF", variables["SLURM_CONF"])
         yield
 
@@ -134,8 +137,98 @@ def test_jobs_that_cannot_work_are_not_submitted(line, message, tmp_path):
     assert not (tmp_path / "runs").exists()
 
 
-def test_the_plain_array_asks_for_the_launchers_resources_and_only_the_jobs_left(tmp_path):
-    words = ["hydra/launcher=slurm", "hydra.launcher.account=lab", "hydra.launcher.gpus_per_node=1"]
-    options = sbatch_options(dict(read_sweep(words).hydra.hydra.launcher), [0, 1, 2, 5, 7, 8], tmp_path)
-    expected = "--account=lab --gpus-per-node=1 --mem=16G --time=240 --requeue --array=0-2,5-5,7-8%256"
+def keys_of(line):
+    return read_sweep(shlex.split(f"hydra/launcher=slurm {line}")).launcher.keys
+
+
+def test_the_plain_array_asks_for_the_launchers_resources(tmp_path):
+    options = sbatch_options(
+        keys_of("hydra.launcher.account=lab hydra.launcher.gpus_per_node=1"), 6, 4, tmp_path
+    )
+    expected = "--account=lab --gpus-per-node=1 --mem=16G --time=240 --requeue --array=0-5%4"
     assert set(expected.split()) <= set(options)
+
+
+@pytest.mark.parametrize(
+    ("line", "option", "gigabytes"),
+    [
+        ("hydra.launcher.mem_per_cpu=512", "--mem-per-cpu=512", 2),
+        ("+hydra.launcher.additional_parameters.mem-per-cpu=2G", "--mem-per-cpu=2G", 8),
+        ("hydra.launcher.mem_per_gpu=3GB hydra.launcher.gpus_per_node=2", "--mem-per-gpu=3GB", 6),
+    ],
+)
+def test_memory_is_asked_for_in_one_way(line, option, gigabytes, tmp_path):
+    options = sbatch_options(keys := keys_of(line), 1, 1, tmp_path)
+    assert [each for each in options if each.startswith("--mem")] == [option]
+    assert memory_of(keys) == gigabytes << 30
+
+
+TINY = f"{SHORT} steps=20 hydra/launcher=site"
+ROUTES = pytest.mark.parametrize("module", ["ablate", "ablate.submit"])
+
+
+def arrays_in(done):
+    assert done.returncode == 0, done.stderr
+    return done.stdout.partition("SLURM job ")[2].partition(".")[0].split(", ")
+
+
+@ROUTES
+def test_a_strict_site_takes_more_jobs_than_an_array_holds(module, home, monkeypatch):
+    """It exports nothing, has short arrays, and sets defaults that the launcher's keys must override."""
+    for name, value in {"EXPORT": "NONE", "PARTITION": "nowhere", "MEM_PER_NODE": "1"}.items():
+        monkeypatch.setenv(f"SBATCH_{name}", value)
+    line = f"{TINY} hydra.launcher.mem_per_cpu=1500M gamma=0.1,0.2,0.3,0.4"
+    assert launch(read_sweep(shlex.split(f"{SHORT} steps=20 gamma=0.3 out={home}/runs"))) == 0
+    arrays = arrays_in(command(line, home, module))
+    wait_for_an_empty_queue()
+    assert len(arrays) == 2 and describe(home / "runs") == "4 finished." and (home / "set-up").exists()
+    assert "MinMemoryCPU=1500M" in slurm("scontrol", "show", "job", arrays[0])
+
+
+@ROUTES
+def test_a_job_can_submit_jobs(module, home):
+    inner = [sys.executable, "-m", module, *shlex.split(TINY), "hydra.launcher.cpus_per_task=2"]
+    outer = ["srun", "--cpus-per-task=3", "--mem-per-cpu=500", "--gres=gpu:1", *inner]
+    subprocess.run(outer, cwd=home, env=os.environ | {"PYTHONPATH": str(ROOT)}, check=True, timeout=180)
+    wait_for_an_empty_queue()
+    assert describe(home / "runs") == "1 finished."
+
+
+@pytest.mark.parametrize("allocating", ["srun", "salloc"])
+def test_inside_a_job_with_memory_for_each_cpu_only_that_memory_counts(allocating, home):
+    words = [sys.executable, "-m", "ablate", "steps=5e7", "replay.capacity=5e7"]
+    done = subprocess.run(
+        [allocating, "--cpus-per-task=2", "--mem-per-cpu=1G", *words],
+        cwd=home,
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        capture_output=True,
+        text=True,
+        timeout=40,
+    )
+    assert done.returncode == 2 and "and 2.1 GB is available" in done.stderr
+
+
+def test_a_job_that_holds_a_gpu_never_trains_on_the_cpu(home):
+    site = SITE.replace("touch set-up", "export CUDA_VISIBLE_DEVICES=")  # also where there is a real one
+    (home / "conf/hydra/launcher/site.yaml").write_text(site + "gres: gpu:1\n")
+    done = command(TINY, home)
+    assert done.returncode == 1 and "This job holds a GPU" in done.stderr
+    assert not list(home.rglob("model.pt"))
+
+
+def test_an_array_submitted_by_hand_runs_the_jobs_as_written(home):
+    words = [
+        "sbatch",
+        "--wait",
+        "--array=0-1",
+        "--mem=2G",
+        ROOT / "slurm/array.sbatch",
+        *SHORT.split(),
+        "seed=0,1,2",
+    ]
+    own = {"PYTHONPATH": str(ROOT), "ABLATE_PYTHON": sys.executable}
+    subprocess.run(words, cwd=home, env=os.environ | own, check=True, timeout=180)
+    assert [(run["seed"], run["status"]) for run in records(home / "runs")] == [
+        (0, "finished"),
+        (1, "finished"),
+    ]

@@ -16,7 +16,7 @@ from ablate.launching.launch import launch
 from ablate.storage import provenance
 from ablate.storage.identity import all_settings, cell_label, run_folder, settings_hash, settings_of
 from ablate.storage.records import is_done
-from ablate.storage.tracking import run_name
+from ablate.storage.wandb_run import run_name
 from ablate.sweeps.sweep import read_sweep
 
 TINY = f"{SHORT} steps=20 device=cpu"

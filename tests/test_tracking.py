@@ -7,6 +7,7 @@ import subprocess
 import pandas as pd
 import psutil
 import pytest
+import wandb
 from breaking import cells_of, members_in, outcome, stop_at, stop_when
 from running import SHORT, cohort_of, command, rows
 from wandb.util import get_core_path
@@ -15,7 +16,7 @@ from ablate.launching.job import JobResult, run_job
 from ablate.launching.launch import launch
 from ablate.storage.identity import run_folder
 from ablate.storage.records import COLUMNS
-from ablate.storage.tracking import run_name
+from ablate.storage.wandb_run import run_name
 from ablate.sweeps.sweep import read_sweep
 from slurm.local_cluster import wait_until
 
@@ -113,3 +114,36 @@ def test_online_without_a_key_fails_at_once_with_the_mend(tmp_path, monkeypatch)
         done = command("wandb=online", tmp_path, stdin=subprocess.DEVNULL, timeout=120)
     assert done.returncode == 2 and "wandb login" in done.stderr and "Traceback" not in done.stderr
     assert not (tmp_path / "runs").exists()
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    ["run x was previously created and deleted; try a new run id", "Run initialization has timed out"],
+)
+def test_a_run_deleted_on_the_server_gets_a_new_id_and_one_members_trouble_spares_the_rest(
+    refusal, tmp_path, monkeypatch
+):
+    deleted, broken, healthy = members = members_in(tmp_path, "seed=[0,1,2] wandb=offline")
+    stop_at(members, 100)
+    ids, init = [read_back(member)[0]["run_id"] for member in members], wandb.init
+
+    def as_the_server_would(**keywords):
+        if problem := {ids[0]: refusal, ids[1]: "permission denied"}.get(keywords["id"]):
+            raise wandb.errors.CommError(problem)
+        return init(**keywords)
+
+    monkeypatch.setattr(wandb, "init", as_the_server_would)
+    assert run_job(members) == JobResult()
+    assert_mirrors(deleted)
+    assert_mirrors(healthy)
+    kept = [(run_folder(member) / "wandb/id-offline-ablate").read_text() for member in members]
+    assert kept[0] != ids[0] and kept[1:] == ids[1:]
+    assert not list((run_folder(broken) / "wandb").glob("complete-*"))
+
+
+def test_a_cohort_too_large_to_mirror_at_once_is_mirrored_in_turn(tmp_path, monkeypatch):
+    monkeypatch.setattr("ablate.storage.tracking._MOST_OPEN", 2)
+    members = members_in(tmp_path, "steps=20 seed=[0,1,2] wandb=offline")
+    assert run_job(members) == JobResult()
+    for member in members:
+        assert_mirrors(member)

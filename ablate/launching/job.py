@@ -3,16 +3,17 @@
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from ablate.config import Config
-from ablate.errors import cause, is_mendable
+from ablate.errors import UsageError, cause, is_mendable
+from ablate.launching.gpus import check_held_gpu
 from ablate.launching.resources import threads_for
-from ablate.progress import say
+from ablate.progress import ranges, say
 from ablate.storage.claims import claiming
 from ablate.storage.identity import cell_label, run_folder
-from ablate.storage.records import DONE, is_done, read_run
+from ablate.storage.records import is_done, mark_failed, read_run
 from ablate.sweeps.prepare import prepare, spec_of
+from ablate.sweeps.study import Jobs
 from ablate.training.interrupts import Stopped, catching_signals
 
 
@@ -27,43 +28,69 @@ class JobResult:
         return 128 + self.signal if self.signal else int(self.error is not None)
 
 
-def run_job(members: Sequence[Config], shares: int = 1, board: Path | None = None) -> JobResult:
+def unfinished(jobs: Jobs) -> list[list[Config]]:
+    """Each without its finished members."""
+    return [left for job in jobs if (left := [member for member in job if not is_done(member)])]
+
+
+def run_job(members: Sequence[Config], shares: int = 1) -> JobResult:
     """With one of `shares` parts of the cores. A failure is shown and returned, so that other jobs go on."""
-    label = cell_label(members[0])
+    label, pending = cell_label(members[0]), []
     try:
         with catching_signals() as stop:
-            members = prepare(members)  # a user's class may have changed while the job was queued
-            unfinished = [member for member in members if not is_done(member)]
-            with claiming(unfinished) as claimed:
+            if stop.number:
+                return JobResult(signal=stop.number)
+            left = [member for member in members if not is_done(member)]
+            with claiming(left) as claimed:
                 if pending := [member for member in claimed if not is_done(member)]:
                     from ablate.training.runner import train_runs  # torch takes a second to import
 
-                    train_runs(pending, threads_for(members[0], spec_of(members[0]), shares), stop, board)
+                    _check(pending)
+                    train_runs(pending, threads_for(members[0], spec_of(members[0]), shares), stop)
     except Stopped as stopped:
         say(f"{label}: saved and stopped.", error=True)
         return JobResult(signal=stopped.number)
     except Exception as error:
         if not is_mendable(error):
             say(traceback.format_exc().rstrip(), error=True)
+        if any(map(is_done, pending)):
+            say(summary(members, trained=True))
         say(f"{label} failed. {cause(error)}", error=True)
         return JobResult(error=cause(error))
-    say(_summary(label, members, trained=len(pending)))
-    return JobResult(signal=stop.number, elsewhere=len(unfinished) - len(claimed))
+    say(summary(members, trained=bool(pending)))
+    return JobResult(signal=stop.number, elsewhere=len(left) - len(claimed))
 
 
-def _summary(label: str, members: Sequence[Config], trained: int) -> str:
+def _check(members: list[Config]) -> None:
+    """What only the job's own process can know. A refusal is recorded, for `status` and a waiting command."""
+    try:
+        if run_folder(prepare(members[:1])[0]) != run_folder(members[0]):
+            raise UsageError(
+                "Your own code has changed since this job was launched. Run the same command again."
+            )
+        check_held_gpu(members[0])
+    except UsageError as error:
+        for member in members:
+            mark_failed(member, str(error))
+        raise
+
+
+def summary(members: Sequence[Config], trained: bool = False) -> str:
     lines = []
     for rate in dict.fromkeys(member.lr for member in members):
-        same_rate = [member for member in members if member.lr == rate]
-        runs = [read_run(run_folder(member)) or {} for member in same_rate]
-        scores = ", ".join(map(_outcome, runs))
-        folder = run_folder(same_rate[0]) if len(runs) == 1 else run_folder(same_rate[0]).parent
-        earlier = " (finished earlier)" if not trained and all(r.get("status") in DONE for r in runs) else ""
-        lines.append(f"{label} lr={rate:g}: last score {scores}{earlier}\n  {folder}")
+        same = [member for member in members if member.lr == rate]
+        scores = ", ".join(map(_outcome, same))
+        folder = run_folder(same[0]) if len(same) == 1 else run_folder(same[0]).parent
+        seeds = f" for seeds {ranges([member.seed for member in same])}" if len(same) > 1 else ""
+        earlier = " (finished earlier)" if not trained and all(map(is_done, same)) else ""
+        lines.append(f"{cell_label(same[0])} lr={rate:g}: last score {scores}{seeds}{earlier}\n  {folder}")
     return "\n".join(lines)
 
 
-def _outcome(run: dict) -> str:
+def _outcome(member: Config) -> str:
+    run = read_run(run_folder(member)) or {}
     if run.get("status") == "diverged":
         return f"none (diverged by step {run['diverged_at']:,})"
+    if run.get("status") == "failed":
+        return "none (failed)"
     return f"{run['score']:.4g}" if run.get("status") == "finished" else "pending (another process has it)"

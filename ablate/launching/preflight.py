@@ -1,12 +1,17 @@
 """Checks of a whole sweep, made before its first job starts."""
 
+import shutil
 from collections.abc import Sequence
+from functools import partial
 from math import ceil
 from pathlib import Path
 from tempfile import TemporaryFile
 
 from ablate.config import SWITCHES, Config
+from ablate.envs import check_game
 from ablate.errors import UsageError
+from ablate.launching.machine import address_space, available_memory
+from ablate.launching.processes import in_own_process
 from ablate.launching.resources import memory_needed, size_text
 from ablate.progress import say
 from ablate.sweeps.prepare import spec_of
@@ -14,17 +19,29 @@ from ablate.sweeps.prepare import spec_of
 Job = Sequence[Config]
 
 
+def memory_here() -> float:
+    return min(available_memory(), address_space())
+
+
 def check_sweep(jobs: Sequence[Job], memory: float, runs_here: bool) -> None:
     """`memory` is what one job may use. If the jobs run elsewhere, this machine's devices do not matter."""
-    for job in jobs:
-        _check_writable(Path(job[0].out).expanduser())
-        _check_memory(job, memory, runs_here)
-        _try_own_classes(job[0], runs_here)
-        if job[0].device not in ("auto", "cpu") and (runs_here or not job[0].device.startswith("cuda")):
-            from ablate.learning.device import choose_device
-
-            choose_device(job[0], spec_of(job[0]))
-    for note in dict.fromkeys(note for job in jobs for note in _notes(job[0])):
+    configs = list({job[0].model_dump_json(exclude={"seed", "lr"}): job[0] for job in jobs}.values())
+    for out in {config.out for config in configs}:
+        _check_writable(Path(out).expanduser())
+    for config in configs:
+        _check_memory(config, memory, runs_here)
+    for env, game in dict.fromkeys((config.env, config.game) for config in configs):
+        check_game(env, game)
+    if trials := [
+        config for config in configs if _has_own_parts(config) or _names_a_device(config, runs_here)
+    ]:
+        # A context on a GPU lasts as long as its process, and would take room from the jobs.
+        spare_the_gpu = runs_here and sum(map(len, jobs)) > 1 and shutil.which("nvidia-smi")
+        if spare_the_gpu:
+            in_own_process(partial(_try, trials, runs_here))
+        else:
+            _try(trials, runs_here)
+    for note in dict.fromkeys(note for config in configs for note in _notes(config)):
         say(f"Note: {note}", error=True)
 
 
@@ -36,23 +53,35 @@ def _check_writable(out: Path) -> None:
         raise UsageError(f"out={out} cannot be written ({error.strerror}). Choose another folder.") from None
 
 
-def _check_memory(job: Job, memory: float, runs_here: bool) -> None:
-    if (needed := memory_needed(job)) > memory:
-        config = job[0]
-        runs = "1 run needs" if len(job) == 1 else f"{len(job)} runs in one cohort need"
-        split = ", or train fewer together (seed=0,1 instead of 'seed=[0,1]')" if len(job) > 1 else ""
+def _check_memory(config: Config, memory: float, runs_here: bool) -> None:
+    """Of one run, since a cohort that does not fit is split."""
+    if (needed := memory_needed([config])) > memory:
         mend = "Lower" if runs_here else f"Set hydra.launcher.mem_gb={ceil(needed / 2**30)} or more, lower"
         raise UsageError(
-            f"{runs} about {size_text(needed)} of memory, and {size_text(memory)} is available. {mend} "
-            f"replay.capacity ({config.replay.capacity:,}) or batch_size ({config.batch_size:,}){split}."
+            f"A run needs about {size_text(needed)} of memory, and {size_text(memory)} is available. {mend} "
+            f"replay.capacity ({config.replay.capacity:,}) or batch_size ({config.batch_size:,})."
         )
 
 
-def _try_own_classes(config: Config, runs_here: bool) -> None:
-    if any(getattr(getattr(config, switch), "cls", None) for switch in SWITCHES):
-        from ablate.learning.trial import try_own_parts  # torch takes a second to import
+def _has_own_parts(config: Config) -> bool:
+    return any(getattr(getattr(config, switch), "cls", None) for switch in SWITCHES)
 
-        try_own_parts(config if runs_here else config.model_copy(update={"device": "cpu"}), spec_of(config))
+
+def _names_a_device(config: Config, runs_here: bool) -> bool:
+    return config.device not in ("auto", "cpu") and (runs_here or not config.device.startswith("cuda"))
+
+
+def _try(configs: Sequence[Config], runs_here: bool) -> None:
+    from ablate.learning.device import choose_device  # torch takes a second to import
+    from ablate.learning.trial import try_own_parts
+
+    for config in configs:
+        if _names_a_device(config, runs_here):
+            choose_device(config, spec_of(config))
+        if _has_own_parts(config):
+            try_own_parts(
+                config if runs_here else config.model_copy(update={"device": "cpu"}), spec_of(config)
+            )
 
 
 def _notes(config: Config) -> list[str]:

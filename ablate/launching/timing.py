@@ -13,6 +13,7 @@ import torch
 
 from ablate.config import Config
 from ablate.envs.lanes import Lanes, evaluation_width
+from ablate.launching.alike import first_alike
 from ablate.learning.acting import QValues
 from ablate.learning.build import build_learner
 from ablate.learning.device import choose_device, set_up_process
@@ -67,8 +68,7 @@ def seconds_needed(members: Sequence[Config], threads: int, from_step: int = 0) 
     config, runs, copies = members[0], len(members), 1
     if spec_of(config).is_large and choose_device(config, spec_of(config)).type == "cpu":
         runs, copies = 1, runs  # a CPU gains nothing from a cohort of large networks, and one is timed sooner
-    # Jobs that differ only in what does not change the time share one timing.
-    alike = config.model_copy(update={"seed": 0, "lr": 1e-4})
+    alike = first_alike(config).model_copy(update={"seed": 0, "lr": 1e-4})
     training = _time_training(alike.model_dump_json(), config.cuda_graph, runs, threads)
     plain = _changed(
         alike,
@@ -78,7 +78,7 @@ def seconds_needed(members: Sequence[Config], threads: int, from_step: int = 0) 
     )
     evaluating = _time_evaluation(plain.model_dump_json(), config.cuda_graph, runs, threads)
 
-    steps = np.linspace(from_step, config.steps, 2000)
+    steps = np.linspace(from_step, config.steps, 500)
     # The forward pass is skipped when every member explores.
     explores = np.array([config.epsilon_at(step) for step in steps]) ** (len(members) * config.actors)
     learning = training.learning - training.acting * (1 - config.epsilon_at(10**12) ** (runs * config.actors))

@@ -9,6 +9,14 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from ablate.config import Config
+from ablate.sources import package_versions
+
+
+def provenance_of(config: Config) -> dict[str, Any]:
+    """With the installed packages behind its game and its parts."""
+    return provenance() | {"versions": provenance()["versions"] | package_versions(config)}
+
 
 @cache
 def provenance() -> dict[str, Any]:

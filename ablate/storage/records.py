@@ -15,7 +15,7 @@ from ablate.state import State
 from ablate.storage.damage import damage_in, sizes_in
 from ablate.storage.files import replacing
 from ablate.storage.identity import defaults_of, run_folder, settings_hash
-from ablate.storage.provenance import provenance, versions_seen
+from ablate.storage.provenance import provenance_of, versions_seen
 
 FORMAT = 1
 HEARTBEAT_S = 30  # a live run rewrites its run.json this often
@@ -128,7 +128,7 @@ class Record:
             "slurm_job": os.environ.get("SLURM_JOB_ID"),
             "device": self.device,
             "threads": self._threads,
-            **provenance(),
+            **provenance_of(self.config),
             "versions_seen": self._versions_seen,
             "files": sizes_in(self.folder) if status in DONE else None,
             "config": self.config.model_dump(mode="json"),
@@ -140,7 +140,8 @@ class Record:
 
     @property
     def _versions_seen(self) -> list[dict[str, Any]]:
-        return self._earlier_versions + [provenance()] * (provenance() not in self._earlier_versions)
+        now = provenance_of(self.config)
+        return self._earlier_versions + [now] * (now not in self._earlier_versions)
 
     def state(self) -> State:
         return {
@@ -156,3 +157,11 @@ class Record:
         # The first checkpoints had no versions. The run's record then has those that saved it.
         saved = state if "versions_seen" in state else read_run(self.folder)
         self._earlier_versions = versions_seen(saved) if saved else []
+
+
+def mark_failed(config: Config, error: str) -> None:
+    """From outside its training, which may not have begun."""
+    if run := read_run(folder := run_folder(config)):
+        write_run(folder, run | {"status": "failed", "error": error, "updated": round(time.time())})
+    else:
+        Record(config, config.device).set_status("failed", 0, error=error)

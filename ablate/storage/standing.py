@@ -12,7 +12,7 @@ from ablate.progress import duration
 from ablate.storage.damage import damage_in
 from ablate.storage.records import DONE, HEARTBEAT_S, read_run
 
-_SILENT_S = 10 * HEARTBEAT_S
+SILENT_S = 10 * HEARTBEAT_S
 
 
 class Standing(NamedTuple):
@@ -57,6 +57,6 @@ def _why_stalled(run: dict[str, Any]) -> str | None:
         return f"Saved and stopped by {run['stopped_by']}{job}."
     if run["host"] == socket.gethostname() and not psutil.pid_exists(run["pid"]):
         return f"Its process is gone{job}."
-    if silent_s > _SILENT_S:
+    if silent_s > SILENT_S:
         return f"No sign of life from {run['host']} for {duration(silent_s)}{job}."
     return None

@@ -14,13 +14,8 @@ _LABEL_SECTIONS = ("games", "factors", "levels", "cells")
 _SAME = {"true": "on", "yes": "on", "false": "off", "no": "off", "none": "null"}
 
 
-def check_mentions(
-    options: Options,
-    combinations: Sequence[Combination],
-    overridden: Collection[str],
-    strictly: Collection[str],
-) -> None:
-    """An option may mention other levels of an `overridden` key, unless it was typed too (`strictly`)."""
+def check_mentions(options: Options, combinations: Sequence[Combination], typed: Collection[str]) -> None:
+    """A study's file may mention other levels of the keys that were `typed` over it."""
     if not (mentions := list(_mentions(options))):
         return
     levels: dict[str, set[str]] = defaultdict(set)
@@ -33,7 +28,8 @@ def check_mentions(
         if key not in levels:
             mend = suggest(key, levels, "python -m ablate --cfg lists the settings.")
             raise UsageError(f"{option} mentions '{key}', which is no setting. {mend}")
-        if level is None or key == "seed" or (key in overridden and option not in strictly):
+        is_overridden = key in typed or (key == "game" and "env" in typed)
+        if level is None or key == "seed" or (is_overridden and option not in typed):
             continue
         if _plain(key, level) not in {_plain(key, each) for each in levels[key]}:
             mend = suggest(level, levels[key], f"The study has {', '.join(sorted(levels[key])[:8])}.")

@@ -16,6 +16,8 @@ from ablate.errors import UsageError, suggest
 from ablate.storage.identity import as_typed
 from ablate.storage.records import COLUMNS
 
+FIRST_BATCH = 5  # the fewest seeds whose interval `until.width` will judge
+
 
 class Options(Section):
     """Keywords of `analysis.load`."""
@@ -43,7 +45,7 @@ class Tune(Section):
 
 class Until(Section):
     width: AboveZero
-    max_seeds: Annotated[Positive, Field(ge=2)] = 100
+    max_seeds: Annotated[Positive, Field(ge=FIRST_BATCH, le=10_000)] = 100
 
 
 class Question(Section):

@@ -8,6 +8,7 @@ from typing import Any
 from ablate.config import Config
 from ablate.storage.studies import folders_from
 from ablate.sweeps.question import Question
+from ablate.sweeps.search import Search
 
 Jobs = Sequence[list[Config]]  # each a cohort
 
@@ -16,16 +17,21 @@ Jobs = Sequence[list[Config]]  # each a cohort
 class Study:
     name: str | None  # a plain sweep has none, and leaves no record
     command: str
-    jobs: list[list[Config]]
+    jobs: list[list[Config]]  # as they were written; with a search, the search's
     factors: list[str]
     tuned: list[str]
     question: Question
+    search: Search | None
     narrowed: dict[str, list]  # see `write_study`
     report: Path | None
 
     @property
     def out(self) -> Path:
         return Path(self.jobs[0][0].out).expanduser()
+
+    @property
+    def has_stages(self) -> bool:
+        return bool(self.search or self.question.until)
 
     @property
     def source(self) -> Path:

@@ -4,7 +4,7 @@ import hashlib
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hydra.core.config_loader import ConfigLoader
 from hydra.errors import HydraException
@@ -16,17 +16,20 @@ from ablate.config import Config
 from ablate.errors import UsageError
 from ablate.storage.identity import flatten
 from ablate.sweeps.composer import Choice, Composer, is_hydra, resolved
-from ablate.sweeps.expansion import Combination, expand, jobs_of, varying
+from ablate.sweeps.expansion import MAX_RUNS, Combination, expand, jobs_of, varying
+from ablate.sweeps.launcher import Launcher
 from ablate.sweeps.mentions import check_mentions
 from ablate.sweeps.overrides import Choices, combinations, parse_overrides, typed_value
-from ablate.sweeps.question import STUDY_KEYS, Question, read_question, take_question
+from ablate.sweeps.question import STUDY_KEYS, Question, Until, read_question, take_question
+from ablate.sweeps.search import Search, cell_from, expand_search, search_grid
 from ablate.sweeps.study import Study
 
 
 @dataclass(frozen=True)
 class Sweep:
     study: Study
-    hydra: DictConfig  # the first job's whole composition, for the launcher
+    launcher: Launcher
+    hydra: DictConfig  # the first job's whole composition, for a launcher plugin
     loader: ConfigLoader
 
     @property
@@ -36,8 +39,13 @@ class Sweep:
 
 def read_sweep(words: list[str], config_dir: Path = Path("conf")) -> Sweep:
     """`config_dir` may add the user's own options to the groups."""
+    composer = Composer(config_dir)
     try:
-        return _read(Composer(config_dir), words, config_dir)
+        command = _read_command(composer, words, config_dir)
+        study = _study(composer, command, shlex.join(["python", "-m", "ablate", *words]))
+        whole = composer.compose(command.choices[0])
+        whole.out = str(study.out)  # for the folder of the logs
+        return Sweep(study, Launcher.of(whole), whole, composer.loader)
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
         reason = " ".join(
             str(error.__cause__ or error).split("\n")[: 2 if isinstance(error, YAMLError) else 1]
@@ -45,7 +53,18 @@ def read_sweep(words: list[str], config_dir: Path = Path("conf")) -> Sweep:
         raise UsageError(f"The settings do not compose: {reason}. See python -m ablate --help.") from None
 
 
-def _read(composer: Composer, words: list[str], config_dir: Path) -> Sweep:
+class _Command(NamedTuple):
+    """The command line, laid over its studies' files."""
+
+    studies: list[Choice]
+    choices: list[Choice]  # one for each job
+    over: Choices  # what is searched
+    question: Question
+    typed: set[str]  # the keys on the command line
+    axes: set[str]  # the keys that say which part of a study is meant
+
+
+def _read_command(composer: Composer, words: list[str], config_dir: Path) -> _Command:
     asked, settings = take_question(words)
     typed = parse_overrides(settings)
     if swept := [key for key, values in typed.items() if is_hydra(key) and len(values) > 1]:
@@ -53,32 +72,54 @@ def _read(composer: Composer, words: list[str], config_dir: Path) -> Sweep:
     studies = [{"study": name} for name in dict.fromkeys(typed.get("study", []))] or [{}]
     files = [composer.compose(study) for study in studies]
     question = read_question([_study_keys(file) for file in files], asked, config_dir)
-    if question.search or question.until:
-        raise UsageError("tune takes the keys that the report tunes, as in tune=target.period.")
     own = [(study, grid) for study, file in zip(studies, files, strict=True) for grid in _grids(file)]
-    choices = combinations(*(grid | typed | {k: [v] for k, v in study.items()} for study, grid in own))
-    runs = expand(composer, choices)
+    of_files = {key for _, grid in own for key in grid}
+    over = search_grid(question.search, typed, of_files, "tune.over" in asked) if question.search else {}
+    fixed = typed | {key: values[:1] for key, values in over.items()}
+    choices = combinations(*(grid | fixed | {k: [v] for k, v in study.items()} for study, grid in own))
+    return _Command(studies, choices, over, question, {*typed, *asked}, {"game", "seed", "lr", *of_files})
 
-    named = [key for choice in choices for key in choice] + _differing(composer, studies)
-    axes = {"game", "seed", "lr", *(key for _, grid in own for key in grid)}
-    options = question.options
-    check_mentions(options, runs, {*typed, *["game"] * ("env" in typed)}, strictly=asked)
-    tuned = [key for key in [*varying(runs, ["lr"]), *options.tune] if key not in options.factor]
+
+def _study(composer: Composer, command: _Command, text: str) -> Study:
+    question, options, tune = command.question, command.question.options, command.question.search
+    runs = measured = expand(composer, command.choices)
+    cells = expand_search(composer, measured, command.over, tune) if tune and command.over else []
+    if cells:
+        runs = [each for tuning, _ in cells for each in tuning]
+    check_mentions(options, runs, command.typed)
+
+    rates = varying(runs, ["lr"]) if cells or "lr" not in options.factor else []
+    tuned = list(dict.fromkeys([*command.over, *rates, *options.tune]))
+    named = [*(key for choice in command.choices for key in choice), *_differing(composer, command.studies)]
     factors = [key for key in varying(runs, [*named, *options.factor]) if key not in tuned]
-    jobs = jobs_of(runs, [key for key in [*factors, *tuned] if key != "lr"])
-    study = Study(
-        name=_name(studies, question, runs),
-        command=shlex.join(["python", "-m", "ablate", *words]),
-        jobs=jobs,
+    if question.until:
+        points = {(each.recipe, lr) for each in runs for _, lr in each.members}
+        _check_growth(question.until, factors, len(cells or points))
+    search = None
+    if tune and cells:
+        search = Search(tuned, factors, tune, [cell_from(*cell, factors, tuned) for cell in cells])
+    return Study(
+        name=_name(command.studies, question, runs),
+        command=text,
+        jobs=jobs_of(runs, [key for key in [*factors, *tuned] if key != "lr"]),
         factors=factors,
-        tuned=list(dict.fromkeys(tuned)),
+        tuned=tuned,
         question=question,
-        narrowed={key: _values(runs, key) for key in axes & typed.keys()},
-        report=_report(composer, choices[0]),
+        search=search,
+        narrowed={key: _values(measured, key) for key in command.axes & command.typed},
+        report=_report(composer, command.choices[0]),
     )
-    whole = composer.compose(choices[0])
-    whole.out = str(study.out)  # for the folder of the logs
-    return Sweep(study, whole, composer.loader)
+
+
+def _check_growth(until: Until, factors: list[str], cells: int) -> None:
+    if not factors:
+        raise UsageError(
+            "until.width narrows comparisons, and this sweep has none. Add one, as in replay=on,off."
+        )
+    if cells * until.max_seeds > MAX_RUNS:
+        raise UsageError(
+            f"A study can have {MAX_RUNS:,} runs. Lower until.max_seeds to {MAX_RUNS // cells:,}."
+        )
 
 
 def _study_keys(file: DictConfig) -> Any:

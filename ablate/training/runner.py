@@ -3,7 +3,6 @@
 import io
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -25,24 +24,21 @@ from ablate.training.loop import train
 from ablate.training.supervisor import Supervisor
 
 
-def train_runs(members: Sequence[Config], threads: int, stop: StopRequest, board: Path | None = None) -> None:
+def train_runs(members: Sequence[Config], threads: int, stop: StopRequest) -> None:
     if reading := spec_of(members[0]).reading:
         say(f"{members[0].game}: the observation is read as {reading}.", error=True)
     pending = list(members)
     while pending:
         try:
             group, save = checkpoint.next_to_train(pending)
-            own_board = board and board.with_suffix(f".{len(pending)}")
             with np.errstate(all="ignore"):  # a diverged member's NaNs, and means of nothing
-                _train_together(group, save, threads, stop, own_board)
+                _train_together(group, save, threads, stop)
             pending = [member for member in pending if member not in group]
         except Damaged as damage:
             say(checkpoint.discard_damaged(damage), error=True)
 
 
-def _train_together(
-    members: list[Config], save: str | None, threads: int, stop: StopRequest, board: Path | None
-) -> None:
+def _train_together(members: list[Config], save: str | None, threads: int, stop: StopRequest) -> None:
     config, cohort = members[0], None
     records = [Record(member, config.device, threads) for member in members]
     with closing(Mirror(stop)) as mirror:
@@ -56,7 +52,7 @@ def _train_together(
             checkpoints.resume(save)
             if save:
                 say(f"{cell_label(config)}: resuming from step {cohort.step:,}", error=True)
-            with closing(Progress(cell_label(config), config.steps, len(members), board)) as progress:
+            with closing(Progress(cell_label(config), config.steps, len(members))) as progress:
                 supervisor = Supervisor(cohort, checkpoints, progress, stop)
                 for record in records:
                     record.open()

@@ -1,0 +1,103 @@
+"""What jobs will cost in time, memory and disk, as their launcher would run them."""
+
+import heapq
+import time
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from tqdm import tqdm
+
+from ablate.config import Config
+from ablate.launching.gpus import on_the_held_gpu, survey
+from ablate.launching.job import unfinished
+from ablate.launching.local import arrange
+from ablate.launching.packing import pack
+from ablate.launching.resources import disk_needed, memory_needed, threads_for
+from ablate.launching.slurm.requests import memory_of
+from ablate.launching.slurm.submission import slurm_jobs
+from ablate.launching.timing import seconds_needed
+from ablate.sweeps.launcher import Launcher
+from ablate.sweeps.prepare import spec_of
+from ablate.sweeps.study import Jobs
+from ablate.training.checkpoint import saved_step
+
+
+class Cost(NamedTuple):
+    seconds: float
+    memory: float
+    saves: float  # on disk while it runs
+    results: float  # on disk afterwards
+
+
+class Plan(NamedTuple):
+    costs: dict[int, Cost]  # by place in `jobs`
+    at_once: int
+    threads: int
+    start_up_s: float
+    jobs: Jobs = ()  # the unfinished runs, as they will train together
+
+    @property
+    def work_s(self) -> float:
+        return sum(cost.seconds for cost in self.costs.values())
+
+    @property
+    def elapsed_s(self) -> float:
+        """Each job goes to the first worker that is free."""
+        free_at = [self.start_up_s] * self.at_once
+        for cost in self.costs.values():
+            heapq.heapreplace(free_at, free_at[0] + cost.seconds)
+        return max(free_at, default=0)
+
+    @property
+    def memory(self) -> float:
+        return self._largest_together(cost.memory for cost in self.costs.values())
+
+    @property
+    def results(self) -> float:
+        return sum(cost.results for cost in self.costs.values())
+
+    @property
+    def disk(self) -> float:
+        return self.results + self._largest_together(cost.saves for cost in self.costs.values())
+
+    def _largest_together(self, sizes: Iterable[float]) -> float:
+        return sum(heapq.nlargest(self.at_once, sizes))
+
+
+def plan_jobs(jobs: Jobs, launcher: Launcher) -> Plan:
+    start_up_s = time.process_time()
+    if launcher.kind != "slurm":
+        arranged = arrange(jobs, launcher.n_jobs, call=lambda function: function())
+        threads = [threads_for(job[0], spec_of(job[0]), arranged.shares) for job in arranged.jobs]
+        costs: Iterable[Cost] = map(_cost, _shown(arranged.jobs), threads)
+        return Plan(
+            dict(enumerate(costs)), arranged.workers, max(threads, default=1), start_up_s, arranged.jobs
+        )
+    left = unfinished(slurm_jobs(on_the_held_gpu(jobs), launcher))
+    insides = [_inside_a_slurm_job(job, launcher) for job in _shown(left)]
+    costs = (Cost(each.elapsed_s, each.memory, each.disk - each.results, each.results) for each in insides)
+    at_once = min(len(left), launcher.keys["array_parallelism"])
+    return Plan(
+        dict(enumerate(costs)), at_once, max((p.threads for p in insides), default=1), start_up_s, left
+    )
+
+
+def _shown(jobs: Jobs) -> Iterable[list[Config]]:
+    return tqdm(jobs, "Timing", unit="job", leave=False, disable=None)
+
+
+def _inside_a_slurm_job(job: list[Config], launcher: Launcher) -> Plan:
+    config, cores, memory = job[0], launcher.keys["cpus_per_task"] or 1, memory_of(launcher.keys)
+    places = max(1, cores // (1 if config.threads == "auto" else config.threads))
+    cards, (on_gpu,) = survey([config])
+    pieces = pack([job], len(cards) if on_gpu else places, memory)
+    workers = max(1, int(min(places, len(pieces), memory / memory_needed(pieces[0]))))
+    threads = threads_for(config, spec_of(config), 1)
+    threads = min(threads, max(1, cores // workers)) if config.threads == "auto" else threads
+    return Plan(dict(enumerate(_cost(piece, threads) for piece in pieces)), workers, threads, 0)
+
+
+def _cost(job: Sequence[Config], threads: int) -> Cost:
+    saves, results = disk_needed(job[0])
+    seconds = seconds_needed(job, threads, min(map(saved_step, job)))
+    return Cost(seconds, memory_needed(job), len(job) * saves, len(job) * results)

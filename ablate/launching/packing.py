@@ -1,0 +1,108 @@
+"""Which runs train together. It is decided by what is quickest, and not by how the seeds were written."""
+
+import math
+import time
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import pairwise
+
+from ablate.config import Config, Env
+from ablate.envs import make_game
+from ablate.launching.resources import gpu_memory_needed, memory_needed
+from ablate.networks.geometry import Architecture
+from ablate.sweeps.prepare import spec_of
+from ablate.sweeps.study import Jobs
+
+# Rough figures for one core. They decide only how the work is cut.
+_STEP_OVERHEAD_S = 1e-4  # what a cohort's members share
+_FLOPS = 8e10
+_CHEAP_STEP_S = 5e-6
+_MOST_PACKED = 64  # beyond this the members' weights no longer fit the cache
+
+
+@dataclass
+class _Group:
+    """Runs that differ only in seed and learning rate."""
+
+    members: list[Config]
+    pieces: int = 1
+
+    @cached_property
+    def each_s(self) -> float:
+        return step_seconds(self.members[0])
+
+    @property
+    def can_split(self) -> bool:
+        smaller = len(self.members) // (self.pieces + 1)
+        return smaller > 0 and smaller * self.each_s >= _STEP_OVERHEAD_S
+
+    def cut(self) -> list[list[Config]]:
+        count = len(self.members)
+        ends = [-(-count * piece // self.pieces) for piece in range(self.pieces + 1)]
+        return [self.members[start:stop] for start, stop in pairwise(ends)]
+
+
+def pack(
+    jobs: Jobs, places: int = 1, memory: float = math.inf, insist: bool = False, card: float = math.inf
+) -> list[list[Config]]:
+    """Cohorts that keep `places` busy, fit `memory` side by side, and each fit a GPU with `card` bytes.
+
+    `insist` fills the places even where that costs more than it gains.
+    """
+
+    def is_too_large(members: list[Config]) -> bool:
+        return memory_needed(members) > memory / places or (
+            card < math.inf and gpu_memory_needed(members) > card
+        )
+
+    alike = defaultdict(list)
+    for number, job in enumerate(jobs):
+        # On large images a cohort is no faster than its members in turn, and separate jobs spread further.
+        key = number if spec_of(job[0]).is_large else job[0].model_dump_json(exclude={"seed", "lr"})
+        alike[key, job[0].cuda_graph].append(job)
+    groups = [_group(same, is_too_large) for same in alike.values()]
+    for _ in range(-sum(group.pieces for group in groups) % places):
+        busy = sum(group.pieces for group in groups) >= places
+        able = [g for g in groups if g.can_split or (insist and not busy and g.pieces < len(g.members))]
+        if able:
+            max(able, key=lambda g: g.members[0].steps * g.each_s * len(g.members) / g.pieces).pieces += 1
+    return [piece for group in groups for piece in group.cut()]
+
+
+def _group(jobs: Jobs, is_too_large: Callable[[list[Config]], bool]) -> _Group:
+    group = _Group([member for job in jobs for member in job])
+    most = max(map(len, jobs))
+    if len(jobs) > 1:
+        most = max(most, min(_MOST_PACKED, int(30 * _STEP_OVERHEAD_S / group.each_s)))
+    if most > 1 and is_too_large(group.members[:most]):
+        most = max(1, bisect_right(range(1, most), False, key=lambda n: is_too_large(group.members[:n])))
+    group.pieces = -(-len(group.members) // most)
+    return group
+
+
+def step_seconds(config: Config) -> float:
+    """What one more member adds to a step of its cohort."""
+    passes = (
+        1 + 4 * config.samples_per_update / config.update_every
+    )  # acting; two forward and a double backward
+    playing = _playing_seconds(config.env, config.game) if config.env.name == "gym" else _CHEAP_STEP_S
+    return playing + 2 * passes * Architecture.of(config, spec_of(config)).multiplications / _FLOPS
+
+
+@cache
+def _playing_seconds(env: Env, name: str) -> float:
+    """A user's environment may take far longer than the network."""
+    times = []
+    with suppress(Exception):  # its job will say what is wrong with it
+        (game := make_game(env, name)).reset(0)
+        for _ in range(5):
+            began = time.perf_counter()
+            *_, terminated, truncated = game.step(0)
+            times.append(time.perf_counter() - began)
+            if terminated or truncated:
+                game.reset(None)
+    return min(times, default=_CHEAP_STEP_S)
