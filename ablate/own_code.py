@@ -29,6 +29,7 @@ _ENTRY_POINT = re.compile(r"([A-Za-z_][\w.]*):[A-Za-z_][\w./-]*")  # module:Clas
 class Code(NamedTuple):
     digest: str | None  # None if none of it is the user's
     libraries: frozenset[str]  # the other top-level modules that it is or imports
+    roots: frozenset[str]  # those that it is
     files: dict[str, tuple[Path, int]]  # by module, with the time of the last edit
 
 
@@ -75,7 +76,8 @@ def _follow(names: list[str], always: ModuleType | None) -> Code:
             waiting += imported
     counting = sorted((name, text) for name, text in texts.items() if text)
     digest = hashlib.sha256(b"\0".join(text for _, text in counting)).hexdigest()[:8]
-    return Code(digest if counting else None, frozenset(libraries), files)
+    roots = libraries & {name.partition(".")[0] for name in names}
+    return Code(digest if counting else None, frozenset(libraries), frozenset(roots), files)
 
 
 def _read(name: str, path: Path) -> tuple[bytes, list[str]]:

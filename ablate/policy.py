@@ -19,7 +19,7 @@ from ablate.errors import UsageError
 from ablate.learning.acting import QValues
 from ablate.learning.build import build_head, build_q_function
 from ablate.learning.exploration.epsilon import epsilon_greedy
-from ablate.plugins import source_digest
+from ablate.sources import edited_since
 from ablate.storage.records import read_run
 from ablate.streams import Uniforms
 
@@ -63,8 +63,8 @@ class Policy:
                 f"{path} has no trained agent: its status is {run['status']}. Give a finished run."
             )
         config = Config.model_validate(run["config"] | {"cuda_graph": False})
-        if config.q.cls and source_digest(config.q) != config.q.source:
-            warnings.warn(f"The file of {config.q.cls} has changed since this run was trained.", stacklevel=3)
+        for edited in edited_since(config):
+            warnings.warn(f"The code of {edited} has changed since this run was trained.", stacklevel=3)
         try:
             weights = torch.load(path / "model.pt", weights_only=True)
         except (OSError, RuntimeError, EOFError, pickle.UnpicklingError):

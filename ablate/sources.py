@@ -17,6 +17,11 @@ def package_versions(config: Config) -> dict[str, str]:
     return versions_of(frozenset().union(*(code.libraries for code in codes)))
 
 
+def game_versions(config: Config) -> dict[str, str]:
+    """Of the installed packages that hold the game and its wrappers."""
+    return versions_of(code_of_game(config.env, config.game).roots)
+
+
 def edited_since(config: Config) -> list[str]:
     """The game and the classes whose code is no longer what this stored run was trained with."""
     edited = [str(part.cls) for part in _own_parts(config) if code_of(part).digest != part.source]

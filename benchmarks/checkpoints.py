@@ -19,9 +19,10 @@ from ablate.launching.job import run_job
 from ablate.storage.identity import run_folder
 from ablate.storage.records import Record
 from ablate.sweeps.sweep import read_sweep
-from ablate.training.checkpoint import Checkpoints, next_to_train
+from ablate.training.checkpoint import Checkpoints
 from ablate.training.cohort import Cohort
 from ablate.training.loop import train
+from ablate.training.saves import next_to_train
 from ablate.training.supervisor import Supervisor
 
 PLAYED = 9_000  # nearly the most that a resume replays, as a game is reseeded after 10,000 steps

@@ -87,7 +87,7 @@ def results(member: Config) -> dict[str, object]:
         "model.pt": {name: tensor.numpy().tobytes() for name, tensor in weights.items()},
         "evals.csv": (folder / "evals.csv").read_bytes(),
         "train.csv": [row | {"steps_per_s": ""} for row in training],
-        "checkpoint/": (folder / "checkpoint").exists(),
+        "checkpoint/": [path.name for path in folder.glob("checkpoint/state-*")],
     }
 
 

@@ -5,7 +5,7 @@ variants: [""] # in a study: a list of override lines, each swept in turn
 device: auto
 threads: auto
 cuda_graph: false
-checkpoint: {every_s: 300}
+checkpoint: {every_s: 300, keep: auto}
 wandb: {project: ablate, entity: null}
 
 hydra:

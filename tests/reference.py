@@ -190,7 +190,7 @@ def compare_with_reference(line, tolerance, device=CPU, masked=False):
         inputs = random_batch(members, random, masked)
         losses += [one.update(*each(lambda t, i=i: t[i], *inputs)) for i, one in enumerate(references)]
         learner.update(*each(lambda tensor: tensor.to(device), *inputs))
-    np.testing.assert_allclose(learner.take_losses(), losses, rtol=tolerance)
+    np.testing.assert_allclose(learner.loss_totals(), losses, rtol=tolerance)
     for index, reference in enumerate(references):
         for name, ours in learner.online.state_dict(index).items():
             change = (reference.online[name] - first[index][name]).norm()

@@ -2,7 +2,6 @@
 
 import json
 import sys
-import warnings
 
 import pytest
 from breaking import members_in, record, stop_at
@@ -11,6 +10,7 @@ from running import cohort_of, rows, train
 from ablate import load_policy
 from ablate.errors import UsageError
 from ablate.launching.job import run_job
+from ablate.own_code import versions_of
 from ablate.sources import edited_since, package_versions
 from ablate.storage.identity import run_folder
 from ablate.sweeps.prepare import prepare
@@ -64,6 +64,7 @@ def write(tmp_path, monkeypatch):
 
     before = set(sys.modules)
     yield write
+    versions_of.cache_clear()
     for name in set(sys.modules) - before:
         if str(tmp_path) in repr(vars(sys.modules[name]).get("__spec__")):
             del sys.modules[name]
@@ -80,8 +81,9 @@ def test_an_edited_environment_is_trained_anew(write):
     write({"pond.py": POND.replace("False", "True")})
     (slippery,) = train("runs", line)
     assert rows(firm)[-1]["score"] == 1 and rows(slippery)[-1]["score"] < 0.7
-    with warnings.catch_warnings(action="ignore"):
-        assert [edited_since(load_policy(run).config) for run in (firm, slippery)] == [["pond:Pond-v0"], []]
+    assert edited_since(load_policy(slippery).config) == []
+    with pytest.warns(UserWarning, match="The code of pond:Pond-v0 has changed"):
+        load_policy(firm)
 
 
 def test_every_local_module_behind_a_game_a_wrapper_or_a_part_counts_and_no_other(write):
@@ -135,6 +137,15 @@ def test_a_game_whose_data_changed_does_not_resume(write):
     assert "played differently" in run_job(members).error
 
 
+def test_nor_is_it_trained_on(write, capsys):
+    write({"paying.py": PAYING, "pay.txt": "1"})
+    line = "env=gym game=paying:Paying-v0 q.hidden=[8] batch_size=4"
+    train("runs", f"{line} steps=200")
+    write({"pay.txt": "2"})
+    assert {row["score"] for row in rows(train("runs", line)[0])} == {2}
+    assert "starting afresh" in capsys.readouterr().err
+
+
 def install(write, site, version, **origin):
     files = {
         "pond.py": POND,
@@ -148,6 +159,22 @@ def test_an_installed_environment_is_known_by_its_version(write, tmp_path):
     install(write, tmp_path / "site-packages", "1.5")
     (config,) = cohort_of("env=gym game=pond:Pond-v0")
     assert (config.env.source, package_versions(config)) == (None, {"pond-games": "1.5"})
+
+
+def test_a_new_version_of_it_neither_resumes_nor_trains_on(write, tmp_path, capsys):
+    install(write, tmp_path / "site-packages", "1.5")
+    line = "env=gym game=pond:Pond-v0 q=linear batch_size=4"
+    (finished,) = train("runs", f"{line} steps=100")
+    assert record(finished)["versions"]["pond-games"] == "1.5"
+    stop_at(stopped := members_in("runs", f"{line} seed=1"), 200)
+    install(write, tmp_path / "site-packages", "1.6")
+    versions_of.cache_clear()  # as in a new process
+    assert "played with pond-games 1.5, and 1.6 is installed now" in run_job(stopped).error
+    capsys.readouterr()
+    train("runs", line)
+    assert (
+        "starting afresh, not from the run of 100 steps: pond:Pond-v0 was played" in capsys.readouterr().err
+    )
 
 
 def test_one_installed_from_a_folder_is_known_by_its_code(write, tmp_path):

@@ -92,8 +92,8 @@ def test_a_signal_saves_and_leaves_the_run_unfinished(number, tmp_path):
     assert not (run_folder(member) / "model.pt").exists()
 
 
-def test_a_save_writes_only_new_transitions_and_a_finished_run_keeps_none(tmp_path):
-    (member,) = members = members_in(tmp_path, "replay.capacity=100")
+def test_a_save_writes_only_new_transitions_and_a_finished_run_need_keep_none(tmp_path):
+    (member,) = members = members_in(tmp_path, "replay.capacity=100 checkpoint.keep=false")
     for step in (60, 120, 180, 240, 300):
         stop_at(members, step)
     lengths = {path.name: len(read_archive(path)["table"]) for path in saved(member, "memory-*")}

@@ -9,6 +9,7 @@ from ablate.config.fields import AboveZero, Positive, Section
 
 class Checkpoint(Section):
     every_s: AboveZero
+    keep: bool | Literal["auto"] = "auto"
 
 
 class Wandb(Section):

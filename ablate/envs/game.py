@@ -7,10 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from ablate.errors import UsageError
+
 DEFAULT_EPISODE_CAP = 10_000  # for a game with no limit of its own
 
 # frame, reward, life lost, terminated, truncated. The game's next call may overwrite the frame.
 Step = tuple[np.ndarray, float, bool, bool, bool]
+
+
+class GameChanged(UsageError):
+    """It is no longer the game that a save was made in."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ablate.config import Config
-from ablate.envs.game import Spec
+from ablate.envs.game import GameChanged, Spec
 from ablate.envs.lane import Lane
 from ablate.errors import UsageError
 from ablate.state import State
@@ -184,6 +184,8 @@ class Lanes:
         for slot, index in enumerate(self._lanes_of(member)):
             try:
                 self._replay(index, state[str(slot)])
+            except GameChanged:
+                raise
             except Exception as error:
                 self._fail(index, error)
         self._playing = self._working
@@ -200,7 +202,7 @@ class Lanes:
         scores = saved["score"], saved.get("earlier_scores", lane.earlier_scores)  # older saves lack it
         same_frame = self.frames[index].tobytes() == saved["stack"][-1].tobytes()
         if (lane.score, lane.earlier_scores) != scores or not same_frame:
-            raise UsageError(
+            raise GameChanged(
                 f"{self._game_name} played differently from the same seed and actions, so it cannot resume. "
                 "Restore it as it was and let it draw only from reset(seed=...), or delete the run's folder."
             )

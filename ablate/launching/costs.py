@@ -19,7 +19,7 @@ from ablate.launching.timing import seconds_needed
 from ablate.sweeps.launcher import Launcher
 from ablate.sweeps.prepare import spec_of
 from ablate.sweeps.study import Jobs
-from ablate.training.checkpoint import saved_step
+from ablate.training.training_on import first_steps
 
 
 class Cost(NamedTuple):
@@ -99,5 +99,5 @@ def _inside_a_slurm_job(job: list[Config], launcher: Launcher) -> Plan:
 
 def _cost(job: Sequence[Config], threads: int) -> Cost:
     saves, results = disk_needed(job[0])
-    seconds = seconds_needed(job, threads, min(map(saved_step, job)))
+    seconds = seconds_needed(job, threads, min(first_steps(job)))
     return Cost(seconds, memory_needed(job), len(job) * saves, len(job) * results)

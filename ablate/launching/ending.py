@@ -10,7 +10,7 @@ from ablate.progress import say
 from ablate.storage.records import is_done
 from ablate.storage.tracking import mirror_finished
 from ablate.sweeps.study import Jobs, Study
-from ablate.training import checkpoint
+from ablate.training import saves
 
 
 def status_after(jobs: Jobs, results: Sequence[JobResult]) -> int:
@@ -19,7 +19,7 @@ def status_after(jobs: Jobs, results: Sequence[JobResult]) -> int:
         return stopped.exit_status
     for job in jobs:
         for member in filter(is_done, job):
-            checkpoint.drop(member)  # left behind if a process died as the run finished
+            saves.tidy(member)  # in case a process died as the run finished
         mirror_finished(job)
     if (failures := sum(result.error is not None for result in results)) and len(results) > 1:
         say(f"{failures} of {len(results)} jobs failed. The same command tries them again.", error=True)

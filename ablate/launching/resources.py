@@ -14,6 +14,7 @@ from ablate.launching.machine import allotted_cores
 from ablate.networks.geometry import Architecture
 from ablate.replay.frames import Codec, is_compressed
 from ablate.sweeps.prepare import spec_of
+from ablate.training.keeping import kept_bytes
 
 _LIBRARIES = 400e6  # Python, torch and Numba, once imported
 _MINATAR_LIBRARIES = 145e6  # it imports seaborn
@@ -58,8 +59,9 @@ def disk_needed(config: Config) -> tuple[float, float]:
     """Estimates for one run, in bytes: of its checkpoint, and of what it leaves."""
     model = 4 * Architecture.of(config, spec_of(config)).parameter_count
     # Three saves exist while one is written. Each has the weights, the target and the optimiser's two averages.
-    saves = 3 * 4 * model + config.transitions_kept * transition_bytes(config)
-    return saves, model + 10e3 + 200 * config.steps / config.eval.every
+    replay = config.transitions_kept * transition_bytes(config)
+    saves, kept = 3 * 4 * model + replay, kept_bytes(config, spec_of(config), replay)
+    return max(0, saves - kept), model + kept + 10e3 + 200 * config.steps / config.eval.every
 
 
 def transition_bytes(config: Config) -> float:

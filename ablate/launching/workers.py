@@ -14,8 +14,8 @@ from ablate.launching.processes import Child, wait_for_any
 from ablate.progress import Progress, say
 from ablate.storage.identity import cell_label, run_folder
 from ablate.storage.records import mark_failed, read_run
-from ablate.training.checkpoint import saved_step
 from ablate.training.interrupts import catching_signals
+from ablate.training.training_on import first_steps
 
 _LOOK_EVERY_S = 0.2
 
@@ -30,7 +30,7 @@ class Arrangement(NamedTuple):
 
 def run_side_by_side(arranged: Arrangement) -> list[JobResult]:
     members = [member for job in arranged.jobs for member in job]
-    total, pool = sum(member.steps - saved_step(member) for member in members), _Pool(arranged)
+    total, pool = sum(member.steps for member in members) - sum(first_steps(members)), _Pool(arranged)
     with (
         catching_signals() as stop,
         closing(pool),

@@ -25,7 +25,7 @@ class Learner:
             head,
             optimizer,
         )
-        self._losses = online.weights.new_zeros(len(online.weights), config.samples_per_update)
+        self._losses = online.weights.new_zeros(len(online.weights), config.samples_per_update).double()
 
     def update(self, batch: Transition, noise: Tensor | None = None) -> Tensor:
         """One step of gradient descent on a minibatch. Returns each transition's error."""
@@ -38,11 +38,9 @@ class Learner:
         self._losses += losses.detach()
         return errors
 
-    def take_losses(self) -> np.ndarray:
-        """Each member's loss for one transition, summed over the updates since the last call."""
-        losses = self._losses.cpu().numpy().mean(1, dtype=np.float64)
-        self._losses.zero_()
-        return losses
+    def loss_totals(self) -> np.ndarray:
+        """Each member's loss for one transition, summed over all updates so far."""
+        return np.add.reduce(self._losses.numpy(force=True), axis=1) / self._losses.shape[1]
 
     def state(self, member: int) -> State:
         return {

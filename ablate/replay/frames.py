@@ -99,6 +99,10 @@ class CompressedFrames:
         }
 
     def load(self, member: int, slots: np.ndarray, state: State) -> None:
+        if "values" in state:  # from a shorter run, whose frames were too few to compress
+            for slot, frame in zip(slots.tolist(), state["values"], strict=True):
+                self._packed[member][slot] = self._codecs[member].pack(frame)
+            return
         if (dictionary := state["dictionary"].tobytes()) != self._codecs[member].dictionary:
             self._codecs[member] = Codec(dictionary)
             self._packed[member][-1] = self._codecs[member].pack(np.zeros(self._frame_bytes, np.uint8))

@@ -1,24 +1,22 @@
 """Everything that a cohort in training consists of, and the rows that it records."""
 
-import time
 from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 
 from ablate.config import Config
-from ablate.envs.lanes import Episode, Lanes, evaluation_width
+from ablate.envs.lanes import Lanes, evaluation_width
 from ablate.learning.build import build_agent
-from ablate.state import MemberArrays, State
+from ablate.state import State
 from ablate.storage.records import Record
 from ablate.training.diagnostics import Diagnostics
 from ablate.training.evaluation import Evaluation, random_scores
 from ablate.training.held_out import gather_held_out
+from ablate.training.training_log import TrainingLog
 
 
-class Cohort(MemberArrays):
-    saved = ("_returns", "_episodes")
-
+class Cohort:
     def __init__(self, records: Sequence[Record], device: torch.device, threads: int = 1) -> None:
         self.records, self._threads = records, threads
         self.members: list[Config] = [record.config for record in records]
@@ -33,14 +31,19 @@ class Cohort(MemberArrays):
         self.diagnostics = Diagnostics(self.config, self.agent, held_out)
         self.step = 0
         self.evaluation: Evaluation | None = None  # the one under way
-        self._returns, self._episodes = np.zeros(len(records)), np.zeros(len(records), np.int64)
-        self._logged_step = 0
-        self._clock = (0, time.monotonic())
+        self.log, self._logged_step = TrainingLog(self.config, len(records)), 0
+        self.is_over = False  # before its last step, since no member is alive
 
     @property
     def failures(self) -> dict[int, Exception]:
         """The members whose games went wrong."""
-        return {member: error for failures in self._watched for member, error in failures.items()}
+        # A diverged member's game goes on being played, by a network that means nothing.
+        return {
+            member: error
+            for failures in self._watched
+            for member, error in failures.items()
+            if self.records[member].diverged_at is None
+        }
 
     @property
     def alive(self) -> np.ndarray:
@@ -52,30 +55,15 @@ class Cohort(MemberArrays):
         for member in np.flatnonzero(self.alive & ~finite).tolist():
             self.records[member].diverged_at = self.step
 
-    def count(self, episodes: list[Episode]) -> None:
-        for episode in episodes:
-            member = episode.lane // self.config.actors
-            self._returns[member] += episode.score
-            self._episodes[member] += 1
-
     def log_training(self) -> None:
-        config, learner = self.config, self.agent.learner
-        losses = learner.take_losses()
-        self._mark_diverged(np.isfinite(losses) & learner.online.finite())
-        updates = config.updates_by(self.step) - config.updates_by(self._logged_step)
-        speed = (self.step - self._clock[0]) / max(1e-9, time.monotonic() - self._clock[1])
-        for member in np.flatnonzero(self.alive).tolist():
-            row = {
-                "step": self.step,
-                "episodes": int(self._episodes[member]),
-                "return": float(self._returns[member] / self._episodes[member]),
-                "loss": float(losses[member] / updates),
-                "epsilon": config.epsilon_at(self.step),
-                "steps_per_s": round(speed, 1),
-            }
-            self.records[member].add("train", row)
-        self._returns[:], self._episodes[:] = 0, 0
-        self._logged_step, self._clock = self.step, (self.step, time.monotonic())
+        learner = self.agent.learner
+        self.log.mark(self.step, losses := learner.loss_totals())
+        if self.log.ends_a_row(self.step):
+            self._mark_diverged(np.isfinite(losses) & learner.online.finite())
+            alive = np.flatnonzero(self.alive).tolist()
+            for member in alive:
+                self.records[member].add("train", self.log.row(member, self.step, self._logged_step))
+            self._logged_step, self.is_over = self.step, not alive
 
     def _new_evaluation(self) -> Evaluation:
         if self._evaluation_games is None:
@@ -86,11 +74,16 @@ class Cohort(MemberArrays):
 
     def evaluate(self, pause: Callable[[], None]) -> None:
         """Carries on with the evaluation under way, if there is one."""
-        began, measures = time.monotonic(), self.diagnostics.on_held_out()
+        with self.log.not_timing():
+            self._evaluate(pause)
+
+    def _evaluate(self, pause: Callable[[], None]) -> None:
+        measures = self.diagnostics.on_held_out()
         self._mark_diverged(np.isfinite(measures["q_mean"]))
         self.evaluation = self.evaluation or self._new_evaluation()
         self.evaluation.play(pause)
-        updates, measures = self.config.updates_by(self.step), measures | self.diagnostics.take()
+        updates = self.config.updates_by(self.step)
+        measures |= self.diagnostics.take(start_anew=self._is_regular(self.step))
         if self.step == 0:
             measures["random_score"] = random_scores(self.members, self.evaluation.games, self.alive)
         spent = {
@@ -103,12 +96,16 @@ class Cohort(MemberArrays):
             own = {name: float(values[member]) for name, values in measures.items()}
             self.records[member].add("evals", spent | self.evaluation.result(member) | own)
         self.evaluation = None
-        self._clock = (self._clock[0], self._clock[1] + time.monotonic() - began)
+
+    def _is_regular(self, step: int) -> bool:
+        """Whether a longer run would evaluate there too."""
+        return step % self.config.eval.every == 0
 
     def state(self, member: int) -> State:
-        return super().state(member) | {
+        return {
             "step": self.step,
             "logged_step": self._logged_step,
+            "log": self.log.state(member),
             "agent": self.agent.state(member),
             "games": self.games.state(member),
             "diagnostics": self.diagnostics.state(member),
@@ -117,13 +114,24 @@ class Cohort(MemberArrays):
         }
 
     def restore(self, member: int, state: State) -> None:
-        super().restore(member, state)
         self.step, self._logged_step = state["step"], state["logged_step"]
         self.agent.restore(member, state["agent"])
         self.games.restore(member, state["games"])
         self.diagnostics.restore(member, state["diagnostics"])
         self.records[member].restore(state["record"])
+        self.log.restore(member, state["log"])
+        if state["log"]["steps"] < self.config.steps:
+            self._rewrite_rows(member)
         if state["evaluation"]:
             self.evaluation = self.evaluation or self._new_evaluation()
             self.evaluation.restore(member, state["evaluation"])
-        self._clock = (self.step, time.monotonic())
+
+    def _rewrite_rows(self, member: int) -> None:
+        """A shorter run's rows, as this one would have written them."""
+        record, training = self.records[member], self.log.rows_until(member, self.step)
+        evaluations = [
+            (of, row) for of, row in record.rows if of == "evals" and self._is_regular(row["step"])
+        ]
+        rows = [*(("train", row) for row in training), *evaluations]
+        record.rows = sorted(rows, key=lambda entry: entry[1]["step"])
+        self._logged_step = training[-1]["step"] if training else 0

@@ -90,10 +90,11 @@ class Diagnostics(MemberArrays):
             measures["edge_mass"] = of_greedy.mean(1, dtype=np.float64)
         return measures
 
-    def take(self) -> dict[str, np.ndarray]:
-        """The means since the last call, [runs] each, and NaN where nothing was measured."""
+    def take(self, start_anew: bool = True) -> dict[str, np.ndarray]:
+        """The means since they last started anew, [runs] each, and NaN where nothing was measured."""
         means = self._sums / np.where(self._counts, self._counts, np.nan)
-        self._sums[:], self._counts[:] = 0, 0
+        if start_anew:
+            self._sums[:], self._counts[:] = 0, 0
         # Labels move at updates, at copies, or both. A copy's jump is spread over the updates between copies.
         jumps = means[:, _COPY_DRIFT] * self._copies_per_update
         return {

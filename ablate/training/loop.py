@@ -4,13 +4,10 @@ from collections.abc import Callable
 
 from ablate.training.cohort import Cohort
 
-TRAINING_ROWS = 100
-
 
 def train(cohort: Cohort, pause: Callable[[], None], resumed: bool = False) -> None:
     """`pause` is called wherever the cohort may be saved or stopped."""
     config, agent, games, diagnostics = cohort.config, cohort.agent, cohort.games, cohort.diagnostics
-    log_every = -(-config.steps // TRAINING_ROWS)
 
     if not resumed:
         games.reset("training")
@@ -25,7 +22,7 @@ def train(cohort: Cohort, pause: Callable[[], None], resumed: bool = False) -> N
             # Observe the result of each game's action and store the transitions.
             outcome = games.finish()
             agent.memory.add(outcome, games.legal)
-            cohort.count(outcome.episodes)
+            cohort.log.count(outcome.episodes)
             # Choose the next first, as the authors' code does: an emulator can then run during the update.
             games.start(agent.act(games.states, games.legal, step + 1))
 
@@ -36,9 +33,9 @@ def train(cohort: Cohort, pause: Callable[[], None], resumed: bool = False) -> N
             with diagnostics.watching_renewal(step):
                 agent.learner.target.renew()
 
-        if step % log_every == 0 or step == config.steps:
+        if step % cohort.log.mark_every == 0 or step == config.steps:
             cohort.log_training()
-            if not cohort.alive.any():
+            if cohort.is_over:
                 return
         if step % config.eval.every == 0 or step == config.steps:
             cohort.evaluate(pause)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from ablate.config import Config
+from ablate.envs.game import GameChanged
 from ablate.errors import cause
 from ablate.learning.device import choose_device, set_up_process
 from ablate.progress import Progress, say
@@ -17,28 +18,50 @@ from ablate.storage.identity import cell_label
 from ablate.storage.records import Record
 from ablate.storage.tracking import Mirror
 from ablate.sweeps.prepare import spec_of
-from ablate.training import checkpoint
+from ablate.training import saves
+from ablate.training.checkpoint import Checkpoints
 from ablate.training.cohort import Cohort
 from ablate.training.interrupts import StopRequest
 from ablate.training.loop import train
 from ablate.training.supervisor import Supervisor
+from ablate.training.training_on import take_over
 
 
 def train_runs(members: Sequence[Config], threads: int, stop: StopRequest) -> None:
+    """If some fail, the first error is raised once the others have finished."""
+    label, pending, errors = cell_label(members[0]), list(members), []
     if reading := spec_of(members[0]).reading:
         say(f"{members[0].game}: the observation is read as {reading}.", error=True)
-    pending = list(members)
+    for reason in take_over(members):
+        say(f"{label}: {reason}", error=True)
     while pending:
+        group = pending
         try:
-            group, save = checkpoint.next_to_train(pending)
+            group, save = saves.next_to_train(pending)
             with np.errstate(all="ignore"):  # a diverged member's NaNs, and means of nothing
-                _train_together(group, save, threads, stop)
-            pending = [member for member in pending if member not in group]
+                errors += _train_together(group, save, threads, stop)
         except Damaged as damage:
-            say(checkpoint.discard_damaged(damage), error=True)
+            say(saves.discard_damaged(damage), error=True)
+            continue
+        except Exception as error:
+            if isinstance(error, GameChanged) and saves.is_a_shorter_runs(save, group[0]):
+                say(
+                    f"{label}: starting afresh, since the game now plays otherwise than in the shorter run.",
+                    error=True,
+                )
+                for member in group:
+                    saves.drop(member)
+                continue
+            errors.append(error)
+        pending = [member for member in pending if member not in group]
+    if errors:
+        raise errors[0]
 
 
-def _train_together(members: list[Config], save: str | None, threads: int, stop: StopRequest) -> None:
+def _train_together(
+    members: list[Config], save: str | None, threads: int, stop: StopRequest
+) -> list[Exception]:
+    """Returns the errors of the members that failed alone."""
     config, cohort = members[0], None
     records = [Record(member, config.device, threads) for member in members]
     with closing(Mirror(stop)) as mirror:
@@ -48,10 +71,15 @@ def _train_together(members: list[Config], save: str | None, threads: int, stop:
             for record in records:
                 record.device = torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
             cohort = Cohort(records, device, threads)
-            checkpoints = checkpoint.Checkpoints(cohort)
+            checkpoints = Checkpoints(cohort)
             checkpoints.resume(save)
             if save:
-                say(f"{cell_label(config)}: resuming from step {cohort.step:,}", error=True)
+                origin = (
+                    "training on from the finished run at"
+                    if saves.is_a_shorter_runs(save, config)
+                    else "resuming from"
+                )
+                say(f"{cell_label(config)}: {origin} step {cohort.step:,}", error=True)
             with closing(Progress(cell_label(config), config.steps, len(members))) as progress:
                 supervisor = Supervisor(cohort, checkpoints, progress, stop)
                 for record in records:
@@ -59,28 +87,31 @@ def _train_together(members: list[Config], save: str | None, threads: int, stop:
                 supervisor.report()
                 mirror.follow([(record.config, record.rows) for record in records])
                 train(cohort, supervisor.pause, resumed=save is not None)
+                supervisor.report_failures()
                 progress.show(config.steps)
-            # Should this process die among the last files, the rest of the cohort has no arithmetic left.
-            if len(members) > 1:
-                checkpoints.save()
+            checkpoints.save_last()
             _finish(cohort, progress.steps_per_s)
+            return list(cohort.failures.values())
         except Damaged:
             raise
         except Exception as error:
-            for record in records:
+            for index, record in enumerate(records):
                 with suppress(OSError):  # the disk may be the cause
                     if not record.is_done:
-                        record.set_status("failed", cohort.step if cohort else 0, error=cause(error))
+                        step, own = (cohort.step, cohort.failures.get(index, error)) if cohort else (0, error)
+                        record.set_status("failed", step, error=cause(own))
             raise
 
 
 def _finish(cohort: Cohort, steps_per_s: float | None) -> None:
-    learner = cohort.agent.learner
+    learner, failures = cohort.agent.learner, cohort.failures
     for index, record in enumerate(cohort.records):
+        if index in failures:
+            continue
         model = io.BytesIO()  # torch would report a full disk as an error of its own
         torch.save(learner.online.state_dict(index), model)
         with replacing(record.folder / "model.pt") as file:
             file.write(model.getbuffer())
         record.open()  # the rows were only appended; this puts them on the disk for certain
         record.set_status("finished" if record.diverged_at is None else "diverged", cohort.step, steps_per_s)
-        checkpoint.drop(record.config)
+        saves.tidy(record.config)

@@ -3,7 +3,9 @@
 import signal
 import time
 
-from ablate.progress import Progress
+from ablate.errors import cause
+from ablate.progress import Progress, say
+from ablate.storage.identity import cell_label
 from ablate.storage.records import HEARTBEAT_S
 from ablate.training.checkpoint import Checkpoints
 from ablate.training.cohort import Cohort
@@ -20,6 +22,7 @@ class Supervisor:
         self._save_every_s = cohort.config.checkpoint.every_s
         self._next_look = self._saved = self._reported = time.monotonic()
         self._warming_up = cohort.config.learn_start < cohort.config.steps
+        self._failed: set[int] = set()
 
     def pause(self) -> None:
         now, cohort = time.monotonic(), self._cohort
@@ -35,15 +38,32 @@ class Supervisor:
             self._saved = time.monotonic()
         if now - self._reported >= HEARTBEAT_S:
             self.report()
+        self.report_failures()
         if self._warming_up:
             self._warming_up = cohort.step <= cohort.config.learn_start
             self._progress.restart_clock()  # the warm-up's speed says nothing about the time left
         self._progress.show(cohort.step, self._note())
 
     def report(self, stopped_by: str | None = None) -> None:
-        for record in self._cohort.records:
-            record.set_status("running", self._cohort.step, self._progress.steps_per_s, stopped_by=stopped_by)
+        self.report_failures()
+        for index, record in enumerate(self._cohort.records):
+            if index not in self._failed:
+                record.set_status(
+                    "running", self._cohort.step, self._progress.steps_per_s, stopped_by=stopped_by
+                )
         self._reported = time.monotonic()
+
+    def report_failures(self) -> None:
+        """Of single members, each once. The others go on."""
+        for index, error in self._cohort.failures.items():
+            if index not in self._failed:
+                self._failed.add(index)
+                record, member = self._cohort.records[index], self._cohort.members[index]
+                record.set_status("failed", (record.last("train") or {"step": 0})["step"], error=cause(error))
+                say(
+                    f"{cell_label(member)} lr={member.lr:g} seed={member.seed} failed alone. {cause(error)}",
+                    error=True,
+                )
 
     def _note(self) -> str:
         if self._cohort.evaluation:

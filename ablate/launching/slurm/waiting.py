@@ -19,7 +19,7 @@ from ablate.storage.records import is_done, read_run
 from ablate.storage.standing import standing_of
 from ablate.sweeps.launcher import Launcher
 from ablate.sweeps.study import Jobs, Study
-from ablate.training.checkpoint import saved_step
+from ablate.training.saves import saved_step
 
 _LONGEST_PAUSE_S = 60  # sites ask users to spare the controller
 
