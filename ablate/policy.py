@@ -48,7 +48,7 @@ class Policy:
                 "Restore the network's class and the environment that the run was trained with."
             )
         q.network.load(q.weights[0], weights)
-        self._q_values = QValues(q, head.q_values)
+        self._q_values = QValues(config, q, head.q_values)
         self._stack = np.zeros((config.history, *self.spec.shape), self.spec.dtype)
 
     @classmethod

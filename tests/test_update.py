@@ -80,9 +80,11 @@ def test_each_part(line, masked):
 @pytest.mark.parametrize("line", [*PARTS[::4], "optimizer=adam q.norm=layer lr_schedule=linear steps=1020"])
 def test_the_path_of_a_gpu_on_the_cpu(line, monkeypatch):
     monkeypatch.setattr(
-        build, "fastest_network", lambda definition, _, device: Network(definition, device, True)
+        build, "fastest_network", lambda definition, _, device, threads: Network(definition, device, True)
     )
-    monkeypatch.setattr(build, "fastest_optimizer", Optimizer)
+    monkeypatch.setattr(
+        build, "fastest_optimizer", lambda members, online, threads: Optimizer(members, online)
+    )
     compare_with_reference(f"batch_size=6 lr=0.02 {line} seed=[0,1]", 2e-3)
 
 

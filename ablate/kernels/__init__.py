@@ -1,29 +1,46 @@
 """Everything that is written for speed alone. Each kernel is tested against the plain code that it replaces.
 
-The rest of the package sees only these two functions.
+The rest of the package sees only these three functions.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
+from torch import Tensor
 
 from ablate.config import Config
+from ablate.kernels.cuda_graph import Graphed
 from ablate.kernels.network import CompiledNetwork
 from ablate.kernels.optimizer import CompiledOptimizer
+from ablate.kernels.recording import Recorded
 from ablate.networks.definition import QNetwork
 from ablate.networks.network import Definition, Network
 from ablate.networks.q_function import QFunction
 from ablate.optimizers.optimizer import Optimizer
 
 
-def fastest_network(definition: Definition, dtype: str, device: torch.device) -> Network:
+def fastest_network(definition: Definition, dtype: str, device: torch.device, threads: int) -> Network:
     """`dtype` is that of the stored states."""
     if not isinstance(definition.module, QNetwork):
         return Network(definition, device)
     if device.type == "cpu":
-        return CompiledNetwork(definition, pixels=dtype == "uint8")
+        return CompiledNetwork(definition, pixels=dtype == "uint8", threads=threads)
     return Network(definition, device, together=True)
 
 
-def fastest_optimizer(members: Sequence[Config], online: QFunction) -> Optimizer:
-    return (CompiledOptimizer if online.weights.is_cpu else Optimizer)(members, online)
+def fastest_optimizer(members: Sequence[Config], online: QFunction, threads: int) -> Optimizer:
+    return (
+        CompiledOptimizer(members, online, threads) if online.weights.is_cpu else Optimizer(members, online)
+    )
+
+
+def fastest_call(
+    function: Callable[[], Tensor], config: Config, device: torch.device
+) -> Callable[[], Tensor]:
+    """For a function of fixed tensors that is called again and again. Its result lasts until the next call."""
+    if config.optimizer.cls:  # which reads values back
+        return function
+    if device.type == "cuda":
+        return Graphed(function) if config.cuda_graph else function
+    # A user's code may branch on values, and a recording would go on taking the first branch.
+    return function if config.q.cls or config.head.cls or config.double.cls else Recorded(function)

@@ -15,13 +15,14 @@ from ablate.networks.network import aligned
 
 PANEL = 64  # inputs whose weights are transposed at a time
 CELL = 4  # repeats are looked for in squares of this many pixels a side
+_WIDE_LAYER = 256  # inputs, from which it pays to leave out the idle ones
 
 _FIELDS = {
     "sizes": "terms units positions input_size run size stride input_width output_width",
-    "switches": "is_hidden has_norm has_noise has_repeats bf16",
+    "switches": "is_hidden has_norm has_noise has_repeats has_idle bf16",
     "in the weights": "matrix sigma gain",
     "in the noise": "noise",
-    "on the tape": "input rows output normalised spread perturbed distinct classes count",
+    "on the tape": "input rows output normalised spread perturbed distinct classes active active_rows count",
     "in the tables": "patches taps inputs multiples naturals panel_rows zeros",
 }
 LAYER = np.dtype([(name, np.int64) for names in _FIELDS.values() for name in names.split()])
@@ -57,6 +58,7 @@ class Layout:
             entry["input"], entry["noise"], entry["is_hidden"] = below, noise, layer is not layers[-1]
             entry["has_norm"], entry["bf16"] = np.multiply([architecture.norm, bf16], entry["is_hidden"])
             entry["has_noise"], entry["has_repeats"] = architecture.noise_of(layer), repeats and layer.size
+            entry["has_idle"] = layer is not first and not layer.size and layer.fan_in >= _WIDE_LAYER
             self._describe(layer, entry, channels_last=layer is not first)
             self._place(layer, entry)
             below, noise = entry["output"], noise + architecture.noise_of(layer)
@@ -108,6 +110,12 @@ class Layout:
         if entry["has_repeats"]:
             entry["output"], entry["count"] = self._tape.take(rows * layer.units), self._tape.take(1)
             entry["distinct"], entry["classes"] = self._tape.take(rows), self._tape.take(rows)
+        if entry["has_idle"]:
+            entry["active"], entry["active_rows"] = (
+                self._tape.take(layer.fan_in),
+                self._tape.take(layer.fan_in),
+            )
+            entry["count"] = self._tape.take(1)
 
     def views(self, weights: Tensor) -> dict[str, Tensor]:
         """One member's parameters by their names in the definition, each with its values in that order."""

@@ -7,16 +7,28 @@ from torch import Tensor
 
 from ablate.kernels import passes
 from ablate.kernels.layout import Layout
+from ablate.kernels.recording import run
+from ablate.kernels.threads import shares, side_by_side
 from ablate.networks.definition import QNetwork
 from ablate.networks.network import Definition, Network
+
+_USUAL_BATCH = 32
+
+
+class _Workspace(NamedTuple):
+    """One thread's."""
+
+    members: tuple[int, int]
+    tape: Tensor  # that its members share, in the passes that keep nothing
+    scratch: Tensor
 
 
 class _Pass(NamedTuple):
     """A learning pass that awaits `backward`."""
 
     outputs: Tensor
-    arguments: tuple
-    noise: Tensor | None  # which the arguments point into
+    calls: list[tuple]  # each thread's arguments
+    tensors: tuple  # that those point into
 
 
 def _rows(tensor: Tensor | None) -> tuple[int, int]:
@@ -24,55 +36,76 @@ def _rows(tensor: Tensor | None) -> tuple[int, int]:
 
 
 class CompiledNetwork(Network):
-    def __init__(self, definition: Definition, pixels: bool) -> None:
+    def __init__(self, definition: Definition, pixels: bool, threads: int = 1) -> None:
         """`pixels` says that states are stored as bytes, and not as floats."""
         super().__init__(definition, torch.device("cpu"))
         assert isinstance(definition.module, QNetwork)
-        self._module, self._dtype = definition.module, torch.uint8 if pixels else torch.float32
-        self._lay_out(1)
-        self.size = self._layout.weights_size
+        self._module, self._pixels, self._threads = definition.module, pixels, threads
+        self._layouts: dict[int, Layout] = {}
+        self._workspaces: dict[tuple[int, int], list[_Workspace]] = {}
         self._passes: list[_Pass] = []
+        self.size = self._layout(1).weights_size
 
-    def _lay_out(self, batch: int) -> None:
-        layout = Layout(self._module.architecture, batch, self._dtype == torch.uint8, self._module.bf16)
-        self._layout, self._scratch = layout, torch.empty(layout.scratch_size)
-        self._shared_tape = torch.empty(layout.tape_size)  # for the passes that keep nothing
-        self._tapes: list[Tensor] = []
+    def _layout(self, batch: int) -> Layout:
+        if (batch := max(batch, _USUAL_BATCH)) not in self._layouts:
+            self._layouts[batch] = Layout(self._module.architecture, batch, self._pixels, self._module.bf16)
+        return self._layouts[batch]
+
+    def _workspaces_for(self, runs: int, layout: Layout) -> list[_Workspace]:
+        if (key := (runs, layout.batch)) not in self._workspaces:
+            self._workspaces[key] = [
+                _Workspace(members, torch.empty(layout.tape_size), torch.empty(layout.scratch_size))
+                for members in shares(runs, self._threads, self.size)
+            ]
+        return self._workspaces[key]
 
     def forward(
         self, weights: Tensor, states: Tensor, noise: Tensor | None = None, learning: bool = False
     ) -> Tensor:
         (runs, batch, values), (member_step, state_step, step) = states.shape, states.stride()
-        architecture, width = self._module.architecture, states.element_size()
+        layout, width = self._layout(batch), states.element_size()
         # Compiled code checks no bounds.
-        assert states.dtype == self._dtype and (step == 1 or values == 1) and runs == len(weights)
-        if batch > self._layout.batch:
-            assert not self._passes
-            self._lay_out(batch)
-        layout = self._layout
-        tapes = _rows(self._next_tapes(runs)) if learning else (self._shared_tape.data_ptr(), 0)
-        arguments = layout.layers, layout.tables, (runs, batch), _rows(weights), _rows(noise), tapes
-        source = states.data_ptr(), member_step * width, state_step * width, width == 1, self.definition.scale
-        outputs = torch.empty(runs, batch, architecture.outputs, requires_grad=learning)
-        passes.forward(*arguments, source, outputs.data_ptr())
+        assert (runs, values) == (len(weights), layout.layers[0]["input_size"]) and (step == 1 or values == 1)
+        assert states.dtype == (torch.uint8 if self._pixels else torch.float32)
+        tapes = torch.empty(runs, layout.tape_size) if learning else None
+        outputs = torch.empty(runs, batch, layout.architecture.outputs, requires_grad=learning)
+        source = (
+            states.data_ptr(),
+            member_step * width,
+            state_step * width,
+            self._pixels,
+            self.definition.scale,
+        )
+        calls = []
+        for members, tape, _ in self._workspaces_for(runs, layout):
+            kept = _rows(tapes) if learning else (tape.data_ptr(), 0)
+            calls.append(
+                (layout.layers, layout.tables, (*members, batch), _rows(weights), _rows(noise), kept)
+            )
+        tensors = weights, noise, tapes, states, outputs
+        run(
+            side_by_side,
+            passes.forward,
+            [(*call, source, outputs.data_ptr()) for call in calls],
+            using=tensors,
+        )
         if learning:
-            self._passes.append(_Pass(outputs, arguments, noise))
+            self._passes.append(_Pass(outputs, calls, tensors))
         return outputs
-
-    def _next_tapes(self, runs: int) -> Tensor:
-        if len(self._tapes) == len(self._passes):
-            self._tapes.append(torch.empty(runs, self._layout.tape_size))
-        return self._tapes[len(self._passes)]
 
     def backward(self, loss: Tensor, gradients: Tensor) -> None:
         waiting, self._passes = self._passes, []
         slopes = torch.autograd.grad(loss, [each.outputs for each in waiting], materialize_grads=True)
         for number, (each, slope) in enumerate(zip(waiting, slopes, strict=True)):
             own, slope = torch.zeros_like(gradients) if number else gradients, slope.contiguous()
-            work = slope.data_ptr(), self._scratch.data_ptr(), self._layout.slope_size
-            passes.backward(*each.arguments, work, _rows(own))
+            layout = self._layout(slope.shape[1])
+            calls = [
+                (*call, (slope.data_ptr(), workspace.scratch.data_ptr(), layout.slope_size), _rows(own))
+                for call, workspace in zip(each.calls, self._workspaces_for(len(own), layout), strict=True)
+            ]
+            run(side_by_side, passes.backward, calls, using=(each.tensors, slope, own))
             if number:
                 gradients += own
 
     def views(self, weights: Tensor) -> dict[str, Tensor]:
-        return self._layout.views(weights)
+        return self._layout(1).views(weights)

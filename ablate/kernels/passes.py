@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ablate.kernels.active import list_active
 from ablate.kernels.compiling import array_at, inner, kernel
 from ablate.kernels.layout import PANEL
 from ablate.kernels.products import NO_FLOOR, address, multiply, transpose
@@ -36,6 +37,18 @@ def _patches(layer: Any, tables: np.ndarray, tape: Floats, batch: int) -> tuple[
 
 
 @inner
+def _terms(layer: Any, tables: np.ndarray, tape: Floats) -> tuple[int, int, Any]:
+    """The addresses of the tables of the inputs to use and of their weights' rows, and their number."""
+    if layer.has_idle:
+        return (
+            address(tape, layer.active),
+            address(tape, layer.active_rows),
+            np.intp(tape.view(np.int32)[layer.count]),
+        )
+    return address(tables, layer.taps), address(tables, layer.multiples), layer.terms
+
+
+@inner
 def _classes(layer: Any, tape: Floats, batch: int) -> np.ndarray:
     return tape.view(np.int32)[layer.classes : layer.classes + batch * layer.positions]
 
@@ -52,13 +65,19 @@ def _layer_forward(
             tape[layer.perturbed :],
         )
         with_noise(matrix, mean, weights[layer.sigma :], noise[layer.noise :], inputs, units, np.bool_(True))
-    patches, rows = _patches(layer, tables, tape, batch)
-    multiples = address(tables, layer.multiples)
+    if layer.has_idle:
+        lists = tape.view(np.int32)
+        active = lists[layer.active :], lists[layer.active_rows :]
+        lists[layer.count] = list_active(tape[layer.input :], batch, layer.terms, units, active[0], active[1])
+    (patches, rows), (taps, of_taps, terms) = (
+        _patches(layer, tables, tape, batch),
+        _terms(layer, tables, tape),
+    )
     multiply(
-        (address(tape, layer.rows), multiples),
-        (address(tape, layer.input), patches, address(tables, layer.taps)),
-        (np.intp(matrix.ctypes.data), multiples),
-        (rows, units, layer.terms),
+        (address(tape, layer.rows), address(tables, layer.multiples)),
+        (address(tape, layer.input), patches, taps),
+        (np.intp(matrix.ctypes.data), of_taps),
+        (rows, units, terms),
         address(matrix, layer.terms * units),
         np.float32(0) if layer.is_hidden and not layer.has_norm else NO_FLOOR,
         layer.bf16,
@@ -74,9 +93,9 @@ def _layer_forward(
 def forward(
     layers: Any, tables: np.ndarray, size: Any, weights: Any, noise: Any, tapes: Any, states: Any, out: int
 ) -> None:
-    (runs, batch), (first_state, member_bytes, state_bytes, are_bytes, scale) = size, states
+    (start, stop, batch), (first_state, member_bytes, state_bytes, are_bytes, scale) = size, states
     values, outputs = layers[0].input_size, batch * layers[-1].units
-    for member in range(runs):
+    for member in range(start, stop):
         tape, first = _row_of(tapes, member), first_state + member * member_bytes
         for index in range(batch):
             target, source = tape[index * values :], first + index * state_bytes
@@ -95,12 +114,20 @@ def forward(
 def _weights_backward(
     layer: Any, tables: np.ndarray, patches: Any, tape: Floats, slope: Floats, d: Floats
 ) -> None:
-    multiples, zeros, (table, rows) = address(tables, layer.multiples), address(tables, layer.zeros), patches
-    inputs = address(tape, layer.input), address(tables, layer.taps), table
-    ones, slopes = (np.intp(_ONE.ctypes.data), zeros, zeros), (np.intp(slope.ctypes.data), multiples)
-    for first, left, count in ((np.intp(0), inputs, layer.terms), (layer.terms, ones, np.intp(1))):
-        result = address(d, layer.matrix + first * layer.units), multiples
-        multiply(result, left, slopes, (count, layer.units, rows), zeros, NO_FLOOR, layer.bf16)
+    (table, rows), (taps, of_taps, terms), units = patches, _terms(layer, tables, tape), layer.units
+    slopes, zeros = (
+        (np.intp(slope.ctypes.data), address(tables, layer.multiples)),
+        address(tables, layer.zeros),
+    )
+    weights, inputs = (address(d, layer.matrix), of_taps), (address(tape, layer.input), taps, table)
+    multiply(weights, inputs, slopes, (terms, units, rows), zeros, NO_FLOOR, layer.bf16)
+    for idle in range(terms, layer.terms):
+        clear(d[layer.matrix + tape.view(np.int32)[layer.active_rows + idle] :], units)
+    bias, ones = (
+        (address(d, layer.matrix + layer.terms * units), zeros),
+        (np.intp(_ONE.ctypes.data), zeros, zeros),
+    )
+    multiply(bias, ones, slopes, (np.intp(1), units, rows), zeros, NO_FLOOR, layer.bf16)
 
 
 @inner
@@ -123,11 +150,11 @@ def _inputs_backward(
 def backward(
     layers: Any, tables: np.ndarray, size: Any, weights: Any, noise: Any, tapes: Any, work: Any, out: Any
 ) -> None:
-    (runs, batch), (slopes, scratch, slope_size) = size, work
+    (start, stop, batch), (slopes, scratch, slope_size) = size, work
     spare = array_at(scratch, _ANY, np.float32)
     slope, below, sums, panel = spare, spare[slope_size:], spare[2 * slope_size :], spare[3 * slope_size :]
     outputs = batch * layers[-1].units
-    for member in range(runs):
+    for member in range(start, stop):
         own, tape, d = _row_of(weights, member), _row_of(tapes, member), _row_of(out, member)
         _copy(slope, _row_of((slopes, 4 * outputs), member), outputs, np.float32(1))
         for number in range(len(layers) - 1, -1, -1):

@@ -18,6 +18,7 @@ _WIDE = _VECTORS * WIDTH
 _wide_tile = product_tile(4, _VECTORS, masked=False)
 _half_tile = product_tile(8, _VECTORS // 2, masked=True)
 _thin_tile = product_tile(8, 1, masked=True)
+_row_tile = product_tile(1, _VECTORS, masked=True)
 _BLOCK = 8192  # floats of the right operand that are used by all the rows before the next are
 _FEWEST_TERMS = 64
 
@@ -36,12 +37,15 @@ def multiply(result: Any, left: Any, right: Any, size: Any, start: int, floor: A
         for first in range(0, rows, 8):
             j = 0
             while j < columns:
-                is_wide = columns - j >= _WIDE
+                is_row = first == rows - 1 and columns - j > WIDTH
+                is_wide = is_row or columns - j >= _WIDE
                 for i in range(first, min(first + 8, rows), 4 if is_wide else 8):
                     own, begin = (c + 4 * j, c_rows + 4 * i), (c if t else start) + 4 * j
                     operands = (a, a_rows + 4 * i, a_terms + 4 * t), (b + 4 * j, b_terms + 4 * t)
                     rest = (rows - i, columns - j, count)
-                    if is_wide:
+                    if is_row:
+                        _row_tile(own, operands[0], operands[1], rest, begin, lowest, rounding)
+                    elif is_wide:
                         _wide_tile(own, operands[0], operands[1], rest, begin, lowest, rounding)
                     elif columns - j > WIDTH:
                         _half_tile(own, operands[0], operands[1], rest, begin, lowest, rounding)

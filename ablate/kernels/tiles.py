@@ -57,8 +57,8 @@ def product_tile(height: int, vectors: int, masked: bool) -> Any:
                         builder.store(emit.load(*vector(at(start, number(0)), j)), own)
 
             def add_terms(rounded: bool) -> None:
-                with cgutils.for_range(builder, terms) as loop:
-                    row, term = at(b, offset(b_terms, loop.index)), offset(a_terms, loop.index)
+                with emit.loop(terms) as t:
+                    row, term = at(b, offset(b_terms, t)), offset(a_terms, t)
                     rights = [emit.load(*vector(row, j)) for j in range(vectors)]
                     rights = list(map(emit.to_bf16, rights)) if rounded else rights
                     for i, left in enumerate(lefts):

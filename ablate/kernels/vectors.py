@@ -2,6 +2,8 @@
 
 import operator
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import binding, ir
@@ -32,6 +34,18 @@ class Emitter:
             cgutils.get_or_insert_function(self.builder.module, signature, name), arguments
         )
 
+    @contextmanager
+    def loop(self, count: ir.Value) -> Iterator[ir.Value]:
+        """One that is not unrolled, which would push a tile out of the registers."""
+        module = self.builder.module
+        with cgutils.for_range(self.builder, count) as loop:
+            yield loop.index
+            last = self.builder.block
+        as_it_is = module.add_metadata(["llvm.loop.unroll.disable"])
+        identity = ir.MDValue(module, (), name=str(len(module.metadata)))
+        identity.operands = identity, as_it_is
+        last.terminator.set_metadata("llvm.loop", identity)
+
     def shuffle(self, first: ir.Value, second: ir.Value, lanes: list[int]) -> ir.Value:
         return self.builder.shuffle_vector(first, second, ir.VectorType(INT, WIDTH)(lanes))
 
@@ -41,6 +55,15 @@ class Emitter:
 
     def mask(self, count: ir.Value) -> ir.Value:
         """The first `count` lanes."""
+        if WIDTH == 16:  # as bits, or LLVM would repeat the comparison inside the loops
+            number = count.type
+            count = self.call(
+                "llvm.smax.i64", number, self.call("llvm.smin.i64", number, count, number(16)), number(0)
+            )
+            bits = self.builder.sub(self.builder.shl(number(1), count), number(1))
+            return self.builder.bitcast(
+                self.builder.trunc(bits, ir.IntType(16)), ir.VectorType(ir.IntType(1), 16)
+            )
         lanes = ir.VectorType(INT, WIDTH)(list(range(WIDTH)))
         return self.builder.icmp_signed("<", lanes, self.splat(self.builder.trunc(count, INT)))
 

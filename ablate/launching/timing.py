@@ -149,7 +149,7 @@ def _time_evaluation(settings: str, graph: bool, runs: int, threads: int) -> _Ev
     members, device = _members(settings, graph, runs, threads)
     config, spec = members[0], spec_of(members[0])
     learner = build_learner(members, spec, device)
-    q_values = QValues(learner.online, learner.head.q_values, graph)
+    q_values = QValues(config, learner.online, learner.head.q_values)
     watch = _Stopwatch()
     games = Lanes(members, evaluation_width(config, spec), threads)
     set_up = watch.seconds

@@ -7,8 +7,9 @@ import numpy as np
 from torch import Tensor
 
 from ablate.config import Config
+from ablate.kernels import fastest_call
 from ablate.learning.acting import QValues
-from ablate.learning.device import Graphed, Staging
+from ablate.learning.device import Staging
 from ablate.learning.exploration.epsilon import EpsilonGreedy
 from ablate.learning.learner import Learner
 from ablate.learning.transition import Transition
@@ -38,10 +39,7 @@ class Agent:
         *tensors, noise_tensor = self._staging.tensors
         self.batch, self.transitions = Batch(*arrays), _transitions(memory.history, *tensors)
         update = partial(learner.update, self.transitions, noise_tensor if noise else None)
-        # A torch.optim class reads values back, which a graph cannot hold.
-        self._update = Graphed(
-            update, config.cuda_graph and noise_tensor.is_cuda and not config.optimizer.cls
-        )
+        self._update = fastest_call(update, config, noise_tensor.device)
         self.sampled = np.zeros((0, 0), np.int64)  # the numbers of the transitions last learned from
         self._errors: Tensor | None = None
 

@@ -40,11 +40,13 @@ from ablate.replay.samplers import Latest, Sampler, Uniform
 from ablate.streams import Draws
 
 
-def build_agent(members: Sequence[Config], spec: Spec, examples: np.ndarray, device: torch.device) -> Agent:
+def build_agent(
+    members: Sequence[Config], spec: Spec, examples: np.ndarray, device: torch.device, threads: int = 1
+) -> Agent:
     """`examples` are typical frames for the memory to compress against, [runs, n, values]."""
     config, seeds = members[0], [member.seed for member in members]
-    learner = build_learner(members, spec, device)
-    q_values = QValues(learner.online, learner.head.q_values, config.cuda_graph)
+    learner = build_learner(members, spec, device, threads)
+    q_values = QValues(config, learner.online, learner.head.q_values)
     noise_size = Architecture.of(config, spec, learner.head.atoms).noise_size
     exploration = _exploration(members, q_values, spec.actions, noise_size)
     noise = Draws(seeds, "noise/learning", (NOISES, noise_size), draw_noise) if noise_size else None
@@ -53,17 +55,23 @@ def build_agent(members: Sequence[Config], spec: Spec, examples: np.ndarray, dev
     )
 
 
-def build_learner(members: Sequence[Config], spec: Spec, device: torch.device) -> Learner:
+def build_learner(members: Sequence[Config], spec: Spec, device: torch.device, threads: int = 1) -> Learner:
     config = members[0]
     head = build_head(config, spec, device)
-    online = build_q_function(members, spec, head, device)
-    optimizer = (CustomOptimizer if config.optimizer.cls else fastest_optimizer)(members, online)
+    online = build_q_function(members, spec, head, device, threads)
+    optimizer = (
+        CustomOptimizer(members, online)
+        if config.optimizer.cls
+        else fastest_optimizer(members, online, threads)
+    )
     return Learner(config, online, _target(config, online), head, optimizer)
 
 
-def build_q_function(members: Sequence[Config], spec: Spec, head: Head, device: torch.device) -> QFunction:
+def build_q_function(
+    members: Sequence[Config], spec: Spec, head: Head, device: torch.device, threads: int = 1
+) -> QFunction:
     definition = _definition(members[0], spec, Architecture.of(members[0], spec, head.atoms))
-    network = fastest_network(definition, spec.dtype, device)
+    network = fastest_network(definition, spec.dtype, device, threads)
     weights = network.zeros(len(members))
     for own, member in zip(weights, members, strict=True):
         network.load(own, definition.initial(member.seed))

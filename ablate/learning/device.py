@@ -4,12 +4,11 @@ import ctypes
 import os
 import platform
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from ablate.config import Config
 from ablate.envs.game import Spec
@@ -17,8 +16,6 @@ from ablate.errors import UsageError, cause
 from ablate.networks.geometry import Architecture
 from ablate.progress import say
 
-# cuDNN, cuBLAS and autograd set themselves up in the first calls, which a graph cannot hold.
-_WARM_UP_CALLS = 3
 # In a batch's forward pass. A core does a whole update of this size in the time a GPU needs to launch one.
 _WORTH_A_GPU = 20_000_000
 
@@ -102,21 +99,3 @@ class Staging:
             for on_device, on_host in zip(self.tensors, self._host, strict=True):
                 on_device.copy_(on_host, non_blocking=True)
             self._copied.record()
-
-
-class Graphed:
-    """A function of fixed tensors. With `capture`, it is recorded once as a CUDA graph, and then replayed."""
-
-    def __init__(self, function: Callable[[], Tensor], capture: bool) -> None:
-        self._function, self._graph, self._calls = function, torch.cuda.CUDAGraph() if capture else None, 0
-
-    def __call__(self) -> Tensor:
-        """The result may be overwritten by the next call."""
-        self._calls += 1
-        if self._graph is None or self._calls <= _WARM_UP_CALLS:
-            return self._function()
-        if self._calls == _WARM_UP_CALLS + 1:
-            with torch.cuda.graph(self._graph):
-                self._result = self._function()
-        self._graph.replay()
-        return self._result

@@ -27,7 +27,7 @@ class Cohort:
         self._watched = [gatherers.failures, self.games.failures]
         self._evaluation_games: Lanes | None = None
         newest_frames = held_out.states[:, :, -self.games.frames[0].size :]
-        self.agent = build_agent(self.members, self.games.spec, newest_frames, device)
+        self.agent = build_agent(self.members, self.games.spec, newest_frames, device, threads)
         self.diagnostics = Diagnostics(self.config, self.agent, held_out)
         self.step = 0
         self.evaluation: Evaluation | None = None  # the one under way

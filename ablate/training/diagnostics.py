@@ -85,7 +85,7 @@ class Diagnostics(MemberArrays):
         q = np.where(self._held_out.legal, self._agent.q_values(states), -np.inf)
         measures = {"q_mean": q.max(2).mean(1, dtype=np.float64)}
         if isinstance(learner.head, Categorical):
-            masses = QValues(learner.online, learner.head.edge_mass)(states)
+            masses = QValues(self._config, learner.online, learner.head.edge_mass)(states)
             of_greedy = np.take_along_axis(masses, q.argmax(2, keepdims=True), 2)[:, :, 0]
             measures["edge_mass"] = of_greedy.mean(1, dtype=np.float64)
         return measures
