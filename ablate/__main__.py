@@ -7,27 +7,34 @@ from pathlib import Path
 from ablate.commands import Parser, run_command
 
 HELP = """\
-switches (each is independent of the others):
+switches (each is independent of the others; the paper's value comes first):
   replay=on|off|prioritized   off learns once from the transitions since the last update
-  target=on|off               off bootstraps from the online weights
+  target=on|off|soft          off bootstraps from the online weights
   q=conv|linear|mlp           the default suits the environment
-  double=off|on               Double DQN
+  double=off|on  dueling=off|on  munchausen=off|on  n_step=1  q.norm=none|layer  actors=1
+  head=scalar|categorical|quantile  explore=epsilon|boltzmann|noisy  optimizer=rmsprop|adam|sgd
 
 what to play:
   env=catch|lineworld|atari|minatar|gym     each brings its own hyperparameters
   game=space_invaders                       for env=gym, any Gymnasium id
-  study=quick|table3|table4|minatar|leave_one_out|replay_ratio
+  env.kwargs.NAME  env.wrappers  env.layout  env.action_mask
+  study=quick|table3|table4|minatar|leave_one_out|replay_ratio|rainbow|no_tricks
+
+what to ask (these are keys of a study's file too):
+  tune.over=lr=1e-4,1e-3  tune.seeds        search first, and measure each cell at its winner
+  until.width=0.2  until.max_seeds          add seeds until the intervals are this narrow
+  report=DIR  compare  where  margin  labels    the report, as python -m analysis makes it
 
 other settings (--cfg shows them all; every count is in agent steps):
-  seed  lr  steps  learn_start  update_every  epsilon.start  epsilon.end  epsilon.steps
-  batch_size  gamma  history  clip_rewards  optimizer  loss  precision
+  seed  lr  lr_schedule  steps  learn_start  update_every  epsilon.start  epsilon.end  epsilon.steps
+  batch_size  gamma  history  clip_rewards  grad_clip  loss  precision
   replay.capacity  replay.window  target.period  eval.every  eval.steps  eval.epsilon
   out  device  threads  checkpoint.every_s  wandb=off|offline|online  hydra/launcher=local|slurm
 
 examples:
   python -m ablate replay=off target=on                 one run on the built-in game, in seconds
   python -m ablate env=atari game=breakout q=linear     the paper's protocol
-  python -m ablate -m replay=on,off 'seed=[0,1,2,3,4]'  commas make jobs; a list trains together
+  python -m ablate replay=on,off 'seed=range(10)'       a sweep, on all the cores
   python -m ablate study=table3 hydra/launcher=slurm    a whole study on a cluster
   python -m ablate.submit study=table3                  the same, with no process left waiting
   python -m ablate.plan study=table3                    what it will cost

@@ -1,5 +1,6 @@
 """On a real SLURM of one node."""
 
+import json
 import os
 import shlex
 import subprocess
@@ -232,3 +233,19 @@ def test_an_array_submitted_by_hand_runs_the_jobs_as_written(home):
         (0, "finished"),
         (1, "finished"),
     ]
+
+
+@ROUTES
+def test_stages_follow_one_another_and_give_what_one_machine_gives(module, home):
+    staged = f"{SHORT} replay=on,off tune.over=lr=1e-3,1e-2 tune.seeds=1 until.width=1e-6 until.max_seeds=6"
+    done = command(f"{staged} hydra/launcher=site report=report", home, module)
+    assert done.returncode == 0, done.stderr
+    wait_for_an_empty_queue()
+    assert launch(read_sweep(shlex.split(f"{staged} out={home}/local"))) == 0
+    there, here = (
+        json.loads(next((home / out).glob("*.study.json")).read_text()) for out in ("runs", "local")
+    )
+    assert (there["until"]["stopped"], len(there["runs"])) == ("max_seeds", 12)
+    assert (there["runs"], there["search"]) == (here["runs"], here["search"])
+    assert evaluations(home / "runs") == evaluations(home / "local")
+    assert len(list(home.glob("runs/.sweeps/*"))) == 3 and (home / "report/effects.csv").exists()

@@ -38,7 +38,7 @@ def _run(sweep: Sweep, stage: Stage) -> list[JobResult]:
         check_submission(jobs := slurm_jobs(stage.jobs, launcher), launcher, waits=True)
     else:
         check_sweep(left, memory_here(), runs_here=True)
-    begin(study, stage)
+    begin(study, stage, left)
     with refreshing(study):
         if launcher.kind == "local":
             return run_here(stage.jobs, launcher.n_jobs)

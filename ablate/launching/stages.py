@@ -86,10 +86,10 @@ def later_jobs(study: Study, now: Jobs) -> tuple[Jobs, Jobs]:
     return beyond(least), beyond(most)
 
 
-def begin(study: Study, stage: Stage) -> None:
+def begin(study: Study, stage: Stage, left: Jobs) -> None:
     stage.record(study)
     if stage.news:
         say(stage.news)
-    runs, left = (sum(map(len, jobs)) for jobs in (stage.jobs, unfinished(stage.jobs)))
+    runs, to_do = (sum(map(len, jobs)) for jobs in (stage.jobs, left))
     if len(stage.jobs) > 1 or study.has_stages:
-        say(f"{runs} runs" + (f"; {runs - left} are finished." if left < runs else "."))
+        say(f"{runs} runs" + (f"; {runs - to_do} are finished." if to_do < runs else "."))

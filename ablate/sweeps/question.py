@@ -117,6 +117,10 @@ def read_question(files: Sequence[dict[str, Any]], typed: dict[str, Any], config
     ]:
         form = "until.width=0.2" if unread[0] == "until" else f"{unread[0].partition('.')[0]}=VALUE"
         raise UsageError(f"There is no setting '{unread[0]}'. Write it as {form}.")
+    if question.search and question.options.tune:
+        raise UsageError(
+            "Tune either with tune.over, before measuring, or with tune=KEY, afterwards. Keep one."
+        )
     if question.options.score not in (scores := [*COLUMNS["evals"], "return"]):
         raise UsageError(
             f"Runs record no '{question.options.score}'. {suggest(question.options.score, scores)}"

@@ -27,7 +27,7 @@ def submit_next(study: Study, launcher: Launcher) -> int:
     if not (jobs := slurm_jobs(stage.jobs, launcher)):
         return status_after(stage.jobs, []) or conclude(study, stage)
     check_submission(jobs, launcher, waits=False)
-    begin(study, stage)
+    begin(study, stage, unfinished(jobs))
     submit(study, launcher, jobs, waits=False)
     say(f"Follow it with: python -m ablate.status {shlex.quote(str(study.out))}")
     return 0
