@@ -67,8 +67,9 @@ def main() -> int:
     if arguments.cfg:
         from ablate.storage.identity import all_settings, flatten
 
-        question = sweep.study.question
-        settings = all_settings(sweep.jobs[0][0]) | question.options.model_dump(exclude_unset=True)
+        question, search = sweep.study.question, sweep.study.search
+        config = search.cells[0].candidates[0] if search else sweep.jobs[0][0]
+        settings = all_settings(config) | question.options.model_dump(exclude_unset=True)
         for name, section in {"tune": question.search, "until": question.until}.items():
             settings |= flatten({name: section.model_dump()}) if section else {}
         for key, value in settings.items():

@@ -14,6 +14,7 @@ from running import SHORT, command
 from ablate.errors import UsageError
 from ablate.launching.job import run_job
 from ablate.launching.launch import launch
+from ablate.launching.slurm.task import run_and_requeue
 from ablate.status import describe
 from ablate.storage.claims import claiming
 from ablate.storage.identity import run_folder
@@ -240,3 +241,10 @@ def test_a_launcher_plugin_of_hydras_still_gets_the_jobs(tmp_path):
     done = command(f"{SHORT} steps=20 seed=0,1 hydra/launcher=submitit_local", tmp_path)
     assert done.returncode == 0, done.stderr
     assert describe(tmp_path) == "2 finished."
+
+
+def test_a_warning_that_comes_as_a_job_finishes_is_no_failure(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "ablate.launching.job.summary", lambda *_, **__: signal.raise_signal(signal.SIGUSR2) or ""
+    )
+    assert run_and_requeue({}, members_in(tmp_path, "steps=20")).exit_status == 0

@@ -78,6 +78,7 @@ def test_each_cell_is_measured_at_its_own_winner_on_other_seeds(home, line, meas
         ("off", 1),
     ]
     assert all(best[run["target"]].items() <= run.items() for run in measured)
+    assert sorted(run["tuning"] for run in records(home)) == [False] * 4 + [True] * 12
     assert {run["seed"] for run in settings(home, tuning)} == {1_000_000, 1_000_001}
     assert (study["factors"], study["tuned"], len(records(home))) == (["target"], ["lr", "target.period"], 16)
 

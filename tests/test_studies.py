@@ -84,7 +84,9 @@ def test_running_a_part_of_a_study_outdates_nothing_but_a_later_correction_does(
         ("target=on,off target.period=50,500 tune=target.period", {"target"}, ["target.period"]),
         ("target=off target.period=50,500 threads=1,2", set(), []),
         ("env=catch,lineworld q=mlp,linear", {"q"}, []),
-        ("study=mine,other", {"replay", "gamma"}, []),
+        ("env=gym game=FrozenLake-v1 +env.kwargs.is_slippery=true,false", {"env.kwargs.is_slippery"}, []),
+        ("env=gym game=FrozenLake-v1 env.kwargs={map_name:4x4},{map_name:8x8}", {"env.kwargs.map_name"}, []),
+        ("study=Mine,other", {"replay", "gamma"}, []),
     ],
 )
 def test_factors_are_what_varies_within_a_game(home, line, factors, tuned):
@@ -149,7 +151,7 @@ def test_a_slip_in_the_question_is_refused_with_the_near_names(home, lines, type
 def test_a_plain_sweep_leaves_a_record_only_if_it_asks_something(home):
     launch(sweep_of(f"{TINY} replay=on,off"))
     assert not list(home.glob("runs/*.json"))
-    for line in ("replay=on,off", "target=on,off"):
+    for line in ("replay=on,off seed=3", "replay=on,off", "target=on,off"):
         launch(sweep_of(f"{TINY} {line} margin=0.1"))
     assert [json.loads(path.read_text())["superseded"] for path in home.glob("runs/*.study.json")] == [[], []]
 

@@ -26,3 +26,4 @@ class Running(Section):
     checkpoint: Checkpoint
     wandb: Wandb
     swept: tuple[str, ...] = Field((), exclude=True)  # the keys that its label adds to the switches
+    is_tuning: bool = Field(False, exclude=True)  # it is one of a search's runs, and measures nothing

@@ -134,6 +134,7 @@ class Record:
             "config": self.config.model_dump(mode="json"),
             "defaults": defaults_of(self.config),
             "unused": self.config.unused,
+            "tuning": self.config.is_tuning,
         }
         write_run(self.folder, run)
         self.is_done = status in DONE

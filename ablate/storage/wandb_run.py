@@ -86,6 +86,7 @@ class MirroredRun:
             config={k.replace(".", "/"): v for k, v in settings_of(config).items()}
             | {
                 "ablate_format": FORMAT,
+                "ablate_tuning": config.is_tuning,
                 "ablate_unused": ",".join(config.unused),
                 "ablate_versions": json.dumps(
                     versions_seen(read_run(folder.parent) or provenance_of(config))

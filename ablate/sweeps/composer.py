@@ -30,7 +30,7 @@ def is_hydra(key: str) -> bool:
 
 def _is_open(key: str) -> bool:
     """Whether it names an argument of the user's own code, which we cannot know."""
-    return ".options." in key or key.startswith("env.kwargs.")
+    return ".options." in f"{key}." or f"{key}.".startswith("env.kwargs.")
 
 
 @cache

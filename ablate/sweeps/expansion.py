@@ -11,6 +11,7 @@ from ablate.config import Config, parse_cohort
 from ablate.errors import UsageError
 from ablate.storage.identity import RUNNING_KEYS, all_settings, run_folder
 from ablate.sweeps.composer import Choice, Composer
+from ablate.sweeps.overrides import GROUPS
 from ablate.sweeps.prepare import prepare
 
 MAX_RUNS = 50_000  # what a report can take
@@ -58,7 +59,12 @@ class Combination(NamedTuple):
     members: list[tuple[int, float]]  # seeds and learning rates
 
     def swept(self, factors: Sequence[str]) -> tuple[str, ...]:
-        return tuple(key for key in self.choice if key in factors)
+        return tuple(factor for key in self.choice for factor in factors if _lies_in(factor, key))
+
+
+def _lies_in(flat: str, key: str) -> bool:
+    """A key's value may be a mapping, as in env.kwargs={size:4}. A switch's is only its name."""
+    return flat == key or (key not in GROUPS and flat.startswith(f"{key}."))
 
 
 def expand(composer: Composer, choices: Iterable[Choice]) -> list[Combination]:
@@ -113,7 +119,7 @@ def jobs_of(combinations: Iterable[Combination], factors: Sequence[str]) -> list
 
 def varying(combinations: Sequence[Combination], keys: Iterable[str]) -> list[str]:
     """Those of `keys` that have several values in one game."""
-    recipes = {each.recipe for each in combinations}
+    recipes = dict.fromkeys(each.recipe for each in combinations)
 
     def varies(key: str) -> bool:
         if key == "lr":
@@ -122,4 +128,6 @@ def varying(combinations: Sequence[Combination], keys: Iterable[str]) -> list[st
             values = {(r.game, repr(r.used.get(key))) for r in recipes if key not in r.unused}
         return len(values) > len({game for game, _ in values})
 
-    return [key for key in dict.fromkeys(keys) if varies(key)]
+    known = dict.fromkeys(["lr", *(key for recipe in recipes for key in recipe.used)])
+    named = dict.fromkeys(flat for key in dict.fromkeys(keys) for flat in known if _lies_in(flat, key))
+    return list(filter(varies, named))

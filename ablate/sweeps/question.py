@@ -74,7 +74,7 @@ def take_question(words: Iterable[str]) -> tuple[dict[str, Any], list[str]]:
     return typed, others
 
 
-def _read(origin: str | Path, text: str) -> Any:
+def _read(origin: str | Path, text: str | bytes) -> Any:
     """Everything stays text: YAML would take the level `on` for a boolean."""
     try:
         return None if text == "null" else yaml.load(text, yaml.BaseLoader)
@@ -139,7 +139,7 @@ def _flat(keys: dict[str, Any], config_dir: Path) -> dict[str, Any]:
             flat[key] = _list_of(key, value)
         elif key == "labels" and isinstance(value, str):
             path = _file(key, value, config_dir)
-            flat[key] = _read(path, path.read_text("utf-8-sig", "replace")) or {}
+            flat[key] = _read(path, path.read_bytes()) or {}
         elif key == "baselines":
             flat[key] = str(_file(key, str(value), config_dir).absolute())
         else:

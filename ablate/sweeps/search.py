@@ -51,10 +51,12 @@ class Search:
         return [max(cell.candidates, key=merit) for cell in self.cells]
 
     def measured(self, winners: Sequence[Config]) -> list[list[Config]]:
-        return [
-            [winner.model_copy(update={"seed": seed}) for seed in cell.seeds]
+        """Two cells can have one winner, if it does not use what they differ in."""
+        jobs = {
+            run_folder(winner).parent: [winner.model_copy(update={"seed": seed}) for seed in cell.seeds]
             for cell, winner in zip(self.cells, winners, strict=True)
-        ]
+        }
+        return list(jobs.values())
 
     def outcome(self, winners: Sequence[Config]) -> str:
         lines = [f"The winners, by {self.tune.measure}:"]

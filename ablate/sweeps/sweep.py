@@ -61,7 +61,7 @@ class _Command(NamedTuple):
     over: Choices  # what is searched
     question: Question
     typed: set[str]  # the keys on the command line
-    axes: set[str]  # the keys that say which part of a study is meant
+    narrowed: set[str]  # those that choose a part of the study, and outdate none of the rest
 
 
 def _read_command(composer: Composer, words: list[str], config_dir: Path) -> _Command:
@@ -71,13 +71,16 @@ def _read_command(composer: Composer, words: list[str], config_dir: Path) -> _Co
         raise UsageError(f"{swept[0]} cannot be swept. Give one value, or quote it: \"{swept[0]}='a,b'\".")
     studies = [{"study": name} for name in dict.fromkeys(typed.get("study", []))] or [{}]
     files = [composer.compose(study) for study in studies]
+    if studies[0]:
+        studies = [{"study": file.hydra.runtime.choices.study} for file in files]  # as its file is spelled
     question = read_question([_study_keys(file) for file in files], asked, config_dir)
     own = [(study, grid) for study, file in zip(studies, files, strict=True) for grid in _grids(file)]
     of_files = {key for _, grid in own for key in grid}
     over = search_grid(question.search, typed, of_files, "tune.over" in asked) if question.search else {}
     fixed = typed | {key: values[:1] for key, values in over.items()}
     choices = combinations(*(grid | fixed | {k: [v] for k, v in study.items()} for study, grid in own))
-    return _Command(studies, choices, over, question, {*typed, *asked}, {"game", "seed", "lr", *of_files})
+    narrowed = {"game", "seed", "lr", *of_files} & typed.keys() if studies[0] else {"seed", "lr"}
+    return _Command(studies, choices, over, question, {*typed, *asked}, narrowed)
 
 
 def _study(composer: Composer, command: _Command, text: str) -> Study:
@@ -95,18 +98,19 @@ def _study(composer: Composer, command: _Command, text: str) -> Study:
     if question.until:
         points = {(each.recipe, lr) for each in runs for _, lr in each.members}
         _check_growth(question.until, factors, len(cells or points))
-    search = None
+    search, jobs = None, jobs_of(runs, [key for key in [*factors, *tuned] if key != "lr"])
     if tune and cells:
+        jobs = [[member.model_copy(update={"is_tuning": True}) for member in job] for job in jobs]
         search = Search(tuned, factors, tune, [cell_from(*cell, factors, tuned) for cell in cells])
     return Study(
         name=_name(command.studies, question, runs),
         command=text,
-        jobs=jobs_of(runs, [key for key in [*factors, *tuned] if key != "lr"]),
+        jobs=jobs,
         factors=factors,
         tuned=tuned,
         question=question,
         search=search,
-        narrowed={key: _values(measured, key) for key in command.axes & command.typed},
+        narrowed={key: _values(measured, key) for key in command.narrowed},
         report=_report(composer, command.choices[0]),
     )
 

@@ -19,6 +19,8 @@ def run_and_requeue(keys: dict[str, Any], members: list[Config]) -> JobResult:
     with catching_signals():
         results = run_here([members], keys.get("n_jobs", -1))
         result = max(results, key=lambda each: each.exit_status, default=JobResult())
+        if result.signal in WARNINGS and not unfinished([members]):
+            return JobResult()  # it finished as the warning came, and has time left for what follows
         job_id = os.environ.get("SLURM_JOB_ID")
         if job_id and result.signal not in (None, signal.SIGINT) and unfinished([members]):
             _requeue(job_id, result.signal, keys.get("max_num_timeout", _MOST_REQUEUES))
