@@ -45,9 +45,8 @@ def curves(line: str) -> tuple[np.ndarray, float]:
 
 
 def main() -> None:
-    print(
-        "| agent | last eighth: mean | worst seed | best evaluation: worst seed | random play |\n|---|--:|--:|--:|--:|"
-    )
+    print("| agent | last eighth: mean | worst seed | best evaluation: worst seed | random play |")
+    print("|---|--:|--:|--:|--:|")
     for line in sys.argv[2:] or PARTS:
         scores, random = curves(f"env={sys.argv[1]} {line}")
         final = scores[:, -(scores.shape[1] // 8) :].mean(1)

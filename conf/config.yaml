@@ -32,6 +32,7 @@ loss: huber
 loss_reduction: sum
 precision: fp32
 rmsprop: {decay: 0.95, eps_inside: 0.01, eps_outside: 0.0}
+sgd: {momentum: 0.9} # without it, steps at these learning rates are a tenth of RMSProp's
 adam: {beta1: 0.9, beta2: 0.999, eps: 1.0e-8}
 replay: {window: null, alpha: 0.6, beta: 0.4}
 target: {gradient: false}

@@ -58,10 +58,10 @@ class Reference:
             self.optimizer = getattr(torch.optim, config.optimizer.cls.split(".")[-1])(
                 parameters, config.lr, **config.optimizer.options
             )
-        elif config.optimizer.name != "rmsprop":
-            self.optimizer = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}[config.optimizer.name](
-                parameters, config.lr
-            )
+        elif config.optimizer.name == "adam":
+            self.optimizer = torch.optim.Adam(parameters, config.lr, eps=config.adam.eps)
+        elif config.optimizer.name == "sgd":
+            self.optimizer = torch.optim.SGD(parameters, config.lr, config.sgd.momentum)
         elif config.env.name == "minatar":
             self.optimizer = torch.optim.RMSprop(parameters, config.lr, alpha=0.95, eps=0.01, centered=True)
         else:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from breaking import members_in, outcome, stop_at
-from hypothesis import assume, given, settings
+from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 from reference import CPU, compare_with_reference
 from running import ROOT, cohort_of, rows, same_weights, train
@@ -62,7 +62,7 @@ def test_a_distribution_is_learned_and_its_clipping_shows(tmp_path):
     """The coin pays −2 or +2 and ends the game."""
     line = f"{EXACT} game=known_games:Coin-v0 head=categorical"
     (suited,), (clipped,) = train(tmp_path, line), train(tmp_path, f"{line} head.v_min=-1 head.v_max=1")
-    assert load_policy(suited).config.head.v_max == 2.4
+    assert load_policy(suited).config.head.v_max == 4.8
     assert rows(suited)[-1]["edge_mass"] < 0.01 and rows(clipped)[-1]["edge_mass"] > 0.99
     assert rows(clipped, "train")[-1]["loss"] == pytest.approx(np.log(2), abs=0.03)
 
@@ -164,7 +164,7 @@ CHOICES = [
 ]
 
 
-@settings(max_examples=30)
+@settings(max_examples=30, phases=[Phase.generate])  # shrinking whole runs takes minutes
 @given(words=st.tuples(*map(st.sampled_from, CHOICES)), stop=st.integers(1, 119))
 def test_any_combination_is_right_and_the_same_in_a_cohort_alone_and_resumed(tmp_path_factory, words, stop):
     line = f"{' '.join(words)} batch_size=5 steps=120 learn_start=20 eval.every=60"

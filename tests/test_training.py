@@ -138,7 +138,7 @@ def test_the_authors_initialisation_is_uniform_within_one_over_the_root_of_fan_i
 
 
 def test_he_weights_have_variance_two_over_fan_in_and_no_bias():
-    members = cohort_of("env=atari q.init=he")
+    members = cohort_of("env=atari")
     learner = build_learner(members, spec_of(members[0]), torch.device("cpu"))
     for name, values in learner.online.state_dict(0).items():
         expected = 2 / values[0].numel() if name.endswith("weight") else 0

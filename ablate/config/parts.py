@@ -80,6 +80,10 @@ class Adam(Section):
     eps: AboveZero
 
 
+class SGD(Section):
+    momentum: Decay = 0.0
+
+
 class Eval(Section):
     every: Positive
     steps: Positive

@@ -50,6 +50,7 @@ class Settings(Section):
     optimizer: parts.Optimizer
     rmsprop: parts.RMSProp
     adam: parts.Adam
+    sgd: parts.SGD = Field(default_factory=parts.SGD)
     loss: Literal["huber", "mse"]
     loss_reduction: Literal["sum", "mean"]
     precision: Literal["fp32", "bf16"]
@@ -110,5 +111,6 @@ class Settings(Section):
             "munchausen.alpha munchausen.tau": self.munchausen.name == "on",
             "rmsprop.decay rmsprop.eps_inside rmsprop.eps_outside": optimizer == "rmsprop",
             "adam.beta1 adam.beta2 adam.eps": optimizer == "adam",
+            "sgd.momentum": optimizer == "sgd",
         }
         return [key for keys, used in is_used.items() if not used for key in keys.split()]

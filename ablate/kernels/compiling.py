@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from numba import carray, extending, njit, types
+from numba.core import event
+
+from ablate.progress import say
 
 _HERE = Path(__file__).parent
 _SOURCES = [*sorted(_HERE.glob("*.py")), _HERE.parent / "optimizers" / "rules.py"]
@@ -15,6 +18,23 @@ _njit: Any = njit  # its types lack the options that leave out unused entry poin
 # For what only other compiled code calls.
 inner: Callable[..., Any] = _njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 intrinsic: Callable[..., Any] = extending.intrinsic
+
+
+class _Announcer(event.Listener):
+    """Says why the first command after installing pauses."""
+
+    has_spoken = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.has_spoken and compiling.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self.has_spoken = True
+            say("Compiling for this processor. That takes about 10 s, and is done only once.", error=True)
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: Callable[..., Any]) -> Any:

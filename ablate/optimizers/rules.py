@@ -32,7 +32,9 @@ def adam(gradient: Any, mean: Any, square: Any, constants: Any) -> Step:
 
 
 def sgd(gradient: Any, mean: Any, square: Any, constants: Any) -> Step:
-    return gradient, mean, square
+    """With heavy-ball momentum, as in torch."""
+    mean = constants[0] * mean + gradient
+    return mean, mean, square
 
 
 RULES = {"rmsprop": rmsprop, "adam": adam, "sgd": sgd}
@@ -43,5 +45,7 @@ def constants_at(config: Config, update: Any) -> tuple[Any, ...]:
     if config.optimizer.name == "adam":
         b1, b2 = config.adam.beta1, config.adam.beta2
         return b1, 1 - b1, b2, 1 - b2, 1 / (1 - b1**update), 1 / (1 - b2**update), config.adam.eps
+    if config.optimizer.name == "sgd":
+        return (config.sgd.momentum,)
     settings = config.rmsprop
     return settings.decay, 1 - settings.decay, settings.eps_inside, settings.eps_outside

@@ -2,7 +2,7 @@
 # Mnih et al. 2015, as in Extended Data Tables 1, 3 and 4. See docs/protocol.md.
 env: {name: atari, action_repeat: 4, noop_max: 30, life_terminal: true, max_episode_steps: 27000}
 game: breakout
-q: {convs: [[32, 8, 4], [64, 4, 2], [64, 3, 1]], hidden: [512]}
+q: {convs: [[32, 8, 4], [64, 4, 2], [64, 3, 1]], hidden: [512], init: he}
 history: 4
 lr: 2.5e-4
 steps: 10000000
