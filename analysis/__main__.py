@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.command import exit_status, show
-from analysis.model.options import MEASURES, Options
+from analysis.model.options import Options
 from analysis.output import ReportFolder, check_inputs, check_new_file
 
 _OPTIONS = [option for option in fields(Options) if option.metadata]
@@ -17,18 +17,14 @@ _OPTIONS = [option for option in fields(Options) if option.metadata]
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "python -m analysis",
-        description="Prints the paper's tables and each component's effect, with 95% intervals over seeds, "
-        "and writes them with figures and report.html.",
+        description="Says what each part of an agent is worth, with 95% intervals over seeds, and writes the "
+        "tables, the figures and report.html.",
     )
     add = parser.add_argument
-    add("inputs", nargs="+", metavar="INPUT", help="run folders, long CSV files or W&B exports, in any mix")
-    add("--out", type=Path, default=Path("report"), metavar="DIR", help="where to write (default: report)")
     add(
-        "--measure",
-        choices=MEASURES,
-        default="final",
-        help="for findings, effects and figures (default: final)",
+        "inputs", nargs="+", metavar="INPUT", help="a study's record, run folders or result files, in any mix"
     )
+    add("--out", type=Path, default=Path("report"), metavar="DIR", help="where to write (default: report)")
     add("--no-figures", action="store_true", help="write only the tables and a report without figures")
     add("--save-csv", type=Path, metavar="FILE", help="also write the whole study as one long CSV")
     foreign = parser.add_argument_group("another project's names")
@@ -50,12 +46,11 @@ def _analyse(arguments: argparse.Namespace) -> None:
     if arguments.save_csv:
         check_new_file(arguments.save_csv)
 
-    from analysis.readers import read
-    from analysis.report.page import terminal_text
-    from analysis.study import Study
+    from analysis.report.terminal import terminal_text
+    from analysis.study import load
 
-    study = Study(read(arguments.inputs, options))
-    measure = study.checked(arguments.measure)
+    study = load(*arguments.inputs, **options.given)
+    measure = study.checked(None)
     if arguments.save_csv:
         study.to_csv(arguments.save_csv)
     show(terminal_text(study.results, measure))

@@ -17,14 +17,19 @@ FRAMES = (
     "seeds",
     "normalised",
     "aggregates",
+    "improvement",
+    "tuning",
     "problems",
     "diagnostics",
     "diagnostic_effects",
 )
-_FIGURES = ("cells", "effects", "score", "q_mean", *DIAGNOSTICS, "normalised", "rates", r"response-[\w.-]+")
+_FIGURES = (
+    *("summary", "cells", "effects", "score", "q_mean", *DIAGNOSTICS, "normalised", "profile", "rates"),
+    r"(response|tuning)-[\w.-]+",
+)
 _REPORT_FILES = re.compile(
-    rf"report\.html|({'|'.join(FRAMES)})\.csv|effects\.(md|tex)|table[34](_final|_auc)?\.(md|tex|csv)"
-    rf"|figures/({'|'.join(_FIGURES)})\.(pdf|png)"
+    rf"report\.html|({'|'.join(FRAMES)})\.csv|(effects|comparisons|cells|hyperparameters)\.(md|tex)"
+    rf"|table[34](_final|_auc)?\.(md|tex|csv)|figures/({'|'.join(_FIGURES)})\.(pdf|png)"
 )
 
 

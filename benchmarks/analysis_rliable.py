@@ -10,7 +10,7 @@ import time
 
 import numpy as np
 
-from analysis.results.baselines import aggregated
+from analysis.stats.aggregates import aggregated
 from analysis.stats.samples import Sample
 
 THEIRS = """

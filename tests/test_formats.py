@@ -61,7 +61,7 @@ def test_the_report_compares_every_setting_that_the_paper_fixes():
     assert protocol().items() <= settings.items()
     table_axes = {"env", "game", "replay", "target", "q", "lr"}
     other_parts = {"replay.alpha", "replay.beta", "adam.beta1", "adam.beta2", "adam.eps"}
-    ours = {"env.max_episode_steps", "eval.held_out"}
+    ours = {"env.max_episode_steps", "eval.held_out", "q.init"}
     assert settings.keys() - protocol().keys() == table_axes | other_parts | ours
 
 

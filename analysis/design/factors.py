@@ -1,81 +1,153 @@
-"""Decides which settings are factors: those that vary within a game, and not merely along with another."""
+"""Gives each setting its role: a factor, tuned, or one that merely goes along with a factor."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from analysis.design.parts import PLAIN
 from analysis.model.errors import InputError, nearest
 from analysis.model.options import Options
+from analysis.model.records import Record
 from analysis.model.runs import Run
-from analysis.model.settings import IDENTITY, SWITCHES, UNSET, as_number, key_name
+from analysis.model.settings import PROTOCOL_KEYS, UNSET, as_number, key_name
+
+Levels = tuple[str, ...]
+
+# The trainer works these out from other settings.
+DERIVED = ("env.source", "env.own_limit", "env.own_skip", *PROTOCOL_KEYS, "rest")
+_PLACE = ("env", "game", "seed")
 
 
-def find_factors(runs: list[Run], options: Options, notes: list[str]) -> list[str]:
-    keys = _not_ignored(
-        list(dict.fromkeys(k for run in runs for k in run.settings if k not in IDENTITY)), options
+@dataclass(frozen=True)
+class Roles:
+    factors: tuple[str, ...]
+    tuned: tuple[str, ...]
+    followers: tuple[str, ...]  # they vary, but one factor's level settles each
+    own_factors: frozenset[str]  # those that tell our own runs apart
+    outside_factors: frozenset[str]  # and those that tell other tools' runs apart
+    notes: tuple[str, ...]
+
+    def levels(self, run: Run) -> Levels:
+        telling = self.outside_factors.union(run.named_by) if run.named_by else self.own_factors
+        return tuple(run.settings.get(f, UNSET) if f in telling else UNSET for f in self.factors)
+
+    def candidate(self, run: Run) -> Levels:
+        return tuple(run.settings.get(key, UNSET) for key in self.tuned)
+
+    def budget(self, run: Run) -> float:
+        """The steps that it was meant to take; 0 if that is unknown, or is not what sets a pilot apart."""
+        return 0.0 if "steps" in (*self.factors, *self.tuned) else as_number(run.settings.get("steps")) or 0.0
+
+
+def find_roles(runs: list[Run], options: Options, record: Record | None, compared: Sequence[str]) -> Roles:
+    recorded = list(dict.fromkeys(key for run in runs for key in run.settings if key not in _PLACE))
+    keys = _not_ignored(recorded, options.ignore)
+    named = [*map(key_name, options.factor_columns), *compared]
+    if both := [key for key in map(key_name, options.tune) if key in (*named, *_PLACE)]:
+        raise InputError(f"--tune: {both[0]} is compared in this study, so it cannot also be chosen.")
+    asked = ("lr", *(record.tuned if record else ()), *sorted({key for run in runs for key in run.chosen}))
+    declared = record.factors if record else ()
+    tuned = [key for key in asked if key not in (*named, *declared)] + list(map(key_name, options.tune))
+    tuned = [key for key in dict.fromkeys(tuned) if key in keys]
+
+    ours, outside = (
+        _Guess([run for run in runs if bool(run.named_by) == side], keys, tuned, named, declared)
+        for side in (False, True)
     )
-    named = [key_name(name) for name in options.factor_columns]
-    used = {(run.game, key): value for run in runs for key, value in run.settings.items()}
-    columns = {
-        key: [
-            used.get((run.game, key)) if key in run.unused else run.settings.get(key, UNSET) for run in runs
-        ]
-        for key in (*keys, *IDENTITY)
-    }
+    naming = [key for run in outside.runs for key in run.named_by]
+    found = {*ours.factors, *naming, *outside.factors}
+    order = dict.fromkeys((*PLAIN, *naming, *named, *declared, *(key for key in keys if key != "lr"), "lr"))
+    return Roles(
+        tuple(key for key in order if key in found),
+        tuple(key for key in tuned if key not in ours.factors),
+        tuple(ours.followers),
+        frozenset(ours.factors),
+        frozenset(outside.factors),
+        (*ours.notes, *outside.notes),
+    )
 
-    def distinct(*chosen: str) -> int:
-        return len(set(zip(columns["game"], *(columns[key] for key in chosen), strict=True)))
 
-    games = distinct()
-    varying = [key for key in keys if distinct(key) > games]
-    factors = [key for key in dict.fromkeys((*SWITCHES, *named)) if key in varying or key == "lr"]
-    for key in sorted((key for key in varying if key not in factors), key=lambda key: -distinct(key)):
-        others = [other for other in varying if other != key and distinct(other) < len(runs)]
-        if (
-            distinct(key) == len(runs)
-            and _is_label(runs, key)
-            and distinct("seed", "lr", *others) == len(runs)
-        ):
-            notes.append(
-                f"{key} differs in every run, so it is taken for a label. --factor {key} overrules that."
-            )
-        elif owner := next((f for f in factors if distinct(f, key) == distinct(f)), None):
-            if not key.startswith(f"{owner}.") and key != "rest":
-                notes.append(f"{key} changes together with {owner}, so the effect of {owner} includes it.")
-        elif key != "rest" or distinct(*factors, key) > distinct(*factors):
-            factors.append(key)
-    if "rest" in factors:
-        notes.append(
-            "`rest` is a hash of the settings that run names omit. Add a runs table to see which differ."
+class _Guess:
+    """A factor varies within a game, and not merely along with another."""
+
+    def __init__(
+        self, runs: list[Run], keys: list[str], tuned: list[str], named: list[str], declared: Sequence[str]
+    ) -> None:
+        self.runs, self._tuned = runs, tuned
+        self.notes: list[str] = []
+        self.followers: list[str] = []
+        self._places = [(run.game, *(run.settings.get(key) for key in run.named_by)) for run in runs]
+        varying = [key for key in keys if key not in tuned and self._varies(key)]
+        if "steps" in varying and "steps" not in (*named, *declared):
+            varying = [key for key in varying if not self._is_budget(key)]
+        self.factors = [key for key in varying if key in (*PLAIN, *named)]
+        for key in sorted(set(varying) - set(self.factors), key=lambda key: self._rank(key, declared)):
+            owners = [f for f in self.factors if self._distinct(f, key) == self._distinct(f)]
+            if self._is_label(key, varying):
+                self.notes.append(
+                    f"{key} differs in every run, so it is taken for a label. --factor {key} overrules that."
+                )
+            elif owners and (key not in declared or any(key.startswith(f"{owner}.") for owner in owners)):
+                self.followers.append(key)
+            elif key not in DERIVED or self._distinct(*self.factors, key) > self._distinct(*self.factors):
+                self.factors.append(key)
+            else:
+                self.followers.append(key)
+        self.notes += self._last_factors()
+
+    def _last_factors(self) -> Iterator[str]:
+        if "rest" in self.factors:
+            yield "`rest` is a hash of the settings that run names omit. Add a runs table to see which differ."
+        cells = self._distinct(*self.factors)
+        if "lr" in self._tuned and self._distinct(*self.factors, "lr") > cells:
+            others = (*self.factors, *(key for key in self._tuned if key != "lr"), "seed")
+            if self._distinct(*others, "lr") == self._distinct(*others):
+                self.factors.append("lr")
+                yield "No seed was run at two learning rates, so lr is a factor instead of being tuned."
+
+    def _distinct(self, *keys: str) -> int:
+        columns = ([run.settings.get(key) for run in self.runs] for key in keys)
+        return len(set(zip(self._places, *columns, strict=True)))
+
+    def _varies(self, key: str) -> bool:
+        """Among the runs that have a use for it."""
+        first: dict[object, str | None] = {}
+        return any(
+            first.setdefault(place, run.settings.get(key)) != run.settings.get(key)
+            for place, run in zip(self._places, self.runs, strict=True)
+            if key not in run.unused
         )
-    if (
-        "lr" not in factors
-        and distinct(*factors, "lr") > distinct(*factors)
-        and (distinct(*factors, "seed", "lr") == distinct(*factors, "seed"))
-    ):
-        notes.append("No seed was run at two learning rates, so lr is a factor instead of being tuned.")
-        factors.append("lr")
-    order = list(dict.fromkeys((*SWITCHES, *named, *keys, "lr")))
-    return sorted(factors, key=order.index)
+
+    def _is_budget(self, key: str) -> bool:
+        """`steps`, and the schedules that were stretched with it."""
+        is_schedule = key.startswith("eval.") or key.endswith("steps")
+        return is_schedule and self._distinct("steps", key) == self._distinct("steps")
+
+    def _rank(self, key: str, declared: Sequence[str]) -> tuple[object, ...]:
+        """Of settings that go together, the first becomes the factor."""
+        is_cause = key.startswith(("env.kwargs", "env.wrappers"))
+        return key in DERIVED, key not in declared, not is_cause, -self._distinct(key), key.count("."), key
+
+    def _is_label(self, key: str, varying: list[str]) -> bool:
+        """Other projects' configs hold run ids and log folders. Ours hold only what changes a result."""
+        runs = self.runs
+        if key == "variant" or any(run.whole_config for run in runs) or self._distinct(key) < len(runs):
+            return False
+        if key == "run" and all(run.settings.get(key) == run.seed for run in runs):
+            return False
+        seeds, is_text = self._distinct("seed"), any(as_number(run.settings.get(key)) is None for run in runs)
+        others = [other for other in varying if self._distinct(other) < len(runs)]
+        return (
+            seeds > self._distinct()
+            and (seeds < len(runs) or (is_text and seeds > 2))
+            and self._distinct("seed", *self._tuned, *others) == len(runs)
+        )
 
 
-def _not_ignored(keys: list[str], options: Options) -> list[str]:
-    kept = keys
-    for pattern in options.ignore:
-        matched = {key for key in keys if fnmatchcase(key, key_name(pattern))}
-        if not matched:
+def _not_ignored(keys: list[str], patterns: Sequence[str]) -> list[str]:
+    for pattern in patterns:
+        if not any(fnmatchcase(key, key_name(pattern)) for key in keys):
             raise InputError(
                 f"--ignore {pattern} matches no setting. The runs have {nearest(pattern, keys)}."
             )
-        kept = [key for key in kept if key not in matched]
-    return kept
-
-
-def _is_label(runs: list[Run], key: str) -> bool:
-    """Other projects' configs hold run ids and log folders. Ours hold only what changes a result."""
-    if key == "run" and all(run.settings.get(key) == run.seed for run in runs):
-        return False
-    seeds = len({(run.game, run.seed) for run in runs})
-    is_text = any(as_number(run.settings.get(key)) is None for run in runs)
-    foreign = not any(run.whole_config for run in runs)
-    return (
-        foreign and seeds > len({run.game for run in runs}) and (seeds < len(runs) or (is_text and seeds > 2))
-    )
+    return [key for key in keys if not any(fnmatchcase(key, key_name(pattern)) for pattern in patterns)]

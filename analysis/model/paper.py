@@ -7,8 +7,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis.model.settings import UNSET
-
 CITATION = "Mnih et al. 2015"
 EVALUATIONS = 120  # behind each number in Tables 3 and 4: 40 evaluations at each of three rates
 
@@ -38,7 +36,6 @@ _METHODS = {
     "clip_rewards": "true",
     "q.convs": "[[32,8,4],[64,4,2],[64,3,1]]",
     "q.hidden": "[512]",
-    "q.init": "paper",
     "optimizer": "rmsprop",
     "rmsprop.eps_outside": "0",
     "loss": "huber",
@@ -47,6 +44,11 @@ _METHODS = {
     "double": "off",
     "replay.window": "none",
     "target.gradient": "false",
+}
+# The settings of later work, each at the value that leaves it out.
+_LATER = {
+    **{"dueling": "off", "munchausen": "off", "n_step": "1", "actors": "1", "q.norm": "none"},
+    **{"head": "scalar", "explore": "epsilon", "grad_clip": "none", "lr_schedule": "constant"},
 }
 
 
@@ -85,9 +87,7 @@ def protocol() -> dict[str, str]:
     return _METHODS | {key: f"{values[row]:.15g}" for key, row in _TABLE1_ROWS.items()}
 
 
-def deviations(settings: Mapping[str, str]) -> dict[str, str]:
-    return {
-        key: settings[key]
-        for key, value in protocol().items()
-        if settings.get(key, UNSET) not in (UNSET, value)
-    }
+def deviations(settings: Mapping[str, str]) -> dict[str, tuple[str, str]]:
+    """Each setting that is not the paper's, with its value and the paper's."""
+    papers = (protocol() | _LATER).items()
+    return {key: (settings[key], value) for key, value in papers if settings.get(key, value) != value}

@@ -30,7 +30,7 @@ def read(inputs: Sequence[PathArgument | pd.DataFrame], options: Options) -> Inp
     reading += read_files(sources, options)
     logs, reading.logs = reading.logs, []
     reading += name_logs(logs, options)
-    if not reading.sources:
+    if not reading.sources and not (study and study.tuning):
         names = listing(sorted(map(str, inputs)), 3)
         raise InputError(f"No run of {names} has started. Launch the study, or wait for it.")
     apply_flags(reading, options)

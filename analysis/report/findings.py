@@ -1,127 +1,208 @@
-"""The results, in plain sentences."""
+"""The results, in a researcher's words. Only primary comparisons make findings."""
 
 import math
-import re
-from collections import Counter
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-import pandas as pd
-
+from analysis.design.names import FULL_AGENT
 from analysis.model.errors import count, listing
 from analysis.model.settings import ACROSS_GAMES
-from analysis.report.table import decimals_for, number, p_text
-from analysis.report.tables import measure_name
+from analysis.report import verdicts, words
+from analysis.report.table import decimals_for, number, p_text, signed
+from analysis.report.words import capital, joined
 from analysis.results import Results
-from analysis.stats.intervals import ALPHA
+from analysis.results.comparisons import Comparison
+from analysis.results.scaling import RANKS
 
-_MOST_SENTENCES = 12
-
-
-def overview(study: Results) -> str:
-    sizes = sorted({len(cell.seeds) for cell in study.grid})
-    seeds = count(sizes[0], "seed") if len(sizes) == 1 else f"{sizes[0]} to {sizes[-1]} seeds"
-    games = study.games[0] if len(study.games) == 1 else count(len(study.games), "game")
-    factors = f"factors: {listing(study.factors, 12)}" if study.factors else "no setting varies"
-    runs, cells = count(len(study.runs), "run"), count(len(study.grid), "cell")
-    return f"{runs} on {games}, in {cells} of {seeds}; {factors}"
+_MOST_GAMES = 5
+_SYMPTOMS = {
+    "overestimation": "Q exceeds the return that follows by",
+    "batch_similarity": "the states of a batch have a similarity of",
+    "target_drift": "an update moves the labels by",
+    "q_error": "the error against Q* is",
+}
 
 
-def sentences(study: Results, measure: str) -> list[str]:
-    effects = study.effects[study.effects["measure"] == measure]
-    name = measure_name(study.grid, measure) + " evaluations" * (measure == "best")
-    said = []
-    if effects.empty:
-        said.append("There is nothing to compare yet: each game has one cell. Vary a setting to get effects.")
-    elif effects["p"].isna().all():
-        said.append("With one seed in a cell there are no intervals, so any difference below may be chance.")
-    headlines = _headlines(effects)
-    said += [_effect_sentence(row, effects, name) for row in headlines.head(_MOST_SENTENCES).itertuples()]
-    if len(headlines) > _MOST_SENTENCES:
-        said.append(f"effects.csv has {len(headlines) - _MOST_SENTENCES} more such effects.")
-    if len(study.games) == 1:
-        top = max(
-            (c for c in study.grid if measure in c.samples), key=lambda cell: cell.samples[measure].mean
+class Finding(NamedTuple):
+    headline: str
+    numbers: str = ""
+    aside: str = ""  # the diagnostics, and each game's scores
+    caveats: str = ""
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, self))
+
+
+def sentences(results: Results) -> list[str]:
+    return [*warnings(results), *map(str, findings(results)), *closing(results)]
+
+
+def warnings(results: Results) -> Iterator[str]:
+    """What comes before any finding."""
+    if results.options.partial:
+        runs, absent = results.design.runs, len(results.record.absent) if results.record else 0
+        done = sum(run.status in ("finished", "diverged") for run in runs)
+        stage = (
+            "tuning run"
+            if results.record and results.record.search and not results.record.search.winners
+            else "run"
         )
-        lead = (
-            f"The highest {name} is that of {study.label(top.levels)}:"
-            if len(study.grid) > 1
-            else f"The {name} is"
+        yield (
+            f"Curves so far: {done:,} of {count(len(runs) + absent, stage)} have ended. "
+            "No finding is made from a partial study."
         )
-        said.append(f"{lead} {_amount(*top.samples[measure].estimate()[:3])}.")
-    if not study.problems.empty:
-        statuses = Counter(study.problems["status"])
-        if spare := statuses.pop("finished", 0):
-            statuses["finished but without a complete grid"] = spare
-        said.append(f"Runs that went wrong: {listing(f'{n} {status}' for status, n in statuses.items())}.")
-    return said
+    for is_random_play in (True, False):
+        if own := [entry for entry in results.unlearned if entry.floor.is_random_play == is_random_play]:
+            games = [
+                f"{results.names.game_in_text(cell.game)} ({_against((final.value, floor.score), 'against')})"
+                for cell, final, floor in own
+            ]
+            is_ahead = any(results.options.sign * (final.value - floor.score) > 0 for _, final, floor in own)
+            name = results.names.given_name(own[0].cell.levels) or FULL_AGENT
+            yield (
+                f"{capital(words.cell_in_a_sentence(results, name))} did not {'clearly ' * is_ahead}beat "
+                f"{'random play' if is_random_play else 'its untrained network'} on {joined(games, _MOST_GAMES)}, "
+                "so the comparisons there say little about an agent that has learned."
+            )
 
 
-def _headlines(effects: pd.DataFrame) -> pd.DataFrame:
-    """Each factor once, across games if possible, and any other contrast that holds and adds to that."""
-    if (effects["game"] == ACROSS_GAMES).any():
-        effects = effects[effects["game"] == ACROSS_GAMES]
-    term = effects["effect"].astype(str).str.replace(r" \| .*", "", regex=True)
-    first = ~pd.DataFrame({"game": effects["game"], "term": term}).duplicated() & (
-        effects["kind"] != "interaction"
-    )
-    shown = effects["p_holm"] < ALPHA
-    told = term.isin(term[first & shown])
-    extra = effects[~first & shown & ~told]
-    return pd.concat([effects[first & shown], extra, effects[first & ~shown]])
+def answer(results: Results) -> list[str]:
+    """Which parts help, which hurt and which are open, if there are several."""
+    groups = words.by_part(results)
+    said = defaultdict(list)
+    for group in groups:
+        change = group[0].change
+        name = change.part or " rather than ".join(words.sides(results, change))
+        said[verdicts.summary(group, results.options.sign)].append(name)
+    lines = (f"{verdict}: {joined(said[verdict], 10)}." for verdict in verdicts.SUMMARIES if verdict in said)
+    return list(lines) if len(groups) > 1 else []
 
 
-def _amount(value: float, low: float, high: float) -> str:
-    decimals = decimals_for([value, low, high])
-    interval = (
-        "" if math.isnan(low) else f" (95% interval {number(low, decimals)} to {number(high, decimals)})"
-    )
-    return number(value, decimals) + interval
+def findings(results: Results) -> list[Finding]:
+    def weight(group: list[Comparison]) -> bool:
+        return not any(comparison.split for comparison in group)
+
+    found = [_finding(results, group) for group in sorted(words.by_part(results), key=weight)]
+    for question in () if results.options.partial else results.design.unanswered:
+        if not (results.flags.where and "compare" not in results.flags.given):
+            needs = (
+                " ".join(f"{k}={v}" for k, v in side.items()) for side in (question.left, question.right)
+            )
+            advice = f"No game has finished runs of both cells. Run {', and '.join(needs)}."
+            found.append(Finding(f"No finding for {question.text}.", advice))
+    return found
 
 
-def _factors_in(term: str, separator: str) -> list[str]:
-    return re.sub(r"\[.*?\]", "", term).split(separator)
+def closing(results: Results) -> Iterator[str]:
+    if results.options.partial:
+        return
+    if not results.effects:
+        yield "There is nothing to compare yet: each game has one cell. Vary a setting to get effects."
+    elif not results.comparisons and not results.design.unanswered:
+        yield "No cell differs from the full agent in one part alone, so there is no finding. See --compare."
+    if len(results.cells) == 1:
+        value, low, high, *_ = results.cells[0].estimates["final"]
+        decimals = decimals_for([value, low, high])
+        interval = f" (95% interval {number(low, decimals)} to {number(high, decimals)})" * (
+            not math.isnan(low)
+        )
+        yield f"The final score is {number(value, decimals)}{interval}."
+    if any(comparison.lead.game == ACROSS_GAMES for comparison in results.comparisons):
+        yield f"Differences across games are in {words.SCALES[results.scale]}."
+    if stop := stopping(results):
+        yield stop
+    statuses = Counter(problem.status for problem in results.design.problems)
+    if spare := statuses.pop("finished", 0):
+        statuses["finished but without a complete grid"] = spare
+    statuses["not started"] = len(results.record.absent) if results.record else 0
+    del statuses["pilot"], statuses["incomplete set"]  # a note tells of these
+    if statuses := +statuses:
+        yield f"Runs that went wrong or are not done: {listing(f'{n:,} {status}' for status, n in statuses.items())}."
 
 
-def _effect_sentence(row: Any, effects: pd.DataFrame, measure: str) -> str:
-    across = row.game == ACROSS_GAMES
-    where = f"Across {row.games} games" if across else f"On {row.game}"
-    where += f" (with {row.given.replace('full recipe', 'the rest of the full recipe')})" if row.given else ""
-    term = row.effect.partition(" | ")[0]
-    amount = (
-        _amount(row.estimate, row.ci_low, row.ci_high) + " of the full agent's gain over random play" * across
-    )
-    if row.kind == "interaction":
-        first, *others = _factors_in(term, ":")
-        own, *theirs = row.difference.split(" × ")
-        depends = " and ".join(f"{factor} {levels}" for factor, levels in zip(others, theirs, strict=False))
-        amount += " of raw score" * (not across)
-        text = f"{where}, the effect of {first} {own} depends on {depends}: it differs by {amount}"
-    else:
-        high, _, low = row.difference.partition(" − ")
-        factor = "/".join(_factors_in(term, " & "))
-        change = f"changes the {measure} by {'+' * (row.estimate > 0)}{amount}"
-        if row.ci_low == row.ci_high == 0:
-            return f"{where}, {factor}={high} and {low} give the same {measure} in every seed."
-        text = f"{where}, {factor}={high} rather than {low} {change}"
-    if math.isnan(row.p_holm):
-        return f"{text}."
-    if row.p_holm < ALPHA:
-        text += f". This holds after correction (Holm p {p_text(row.p_holm)})."
-    else:
-        text += f". That could be chance, given the number of tests (Holm p {p_text(row.p_holm)})."
-        if row.detectable > abs(row.estimate):
-            detectable = _amount(row.detectable, math.nan, math.nan)
-            needs = f"; one this size needs about {row.seeds_needed:,.0f}" * (row.seeds_needed > 0)
-            text += f" In a single test, {row.n} seeds detect an effect of {detectable}{needs}."
-    if across:
-        own = effects[
-            (effects["effect"] == row.effect)
-            & (effects["game"] != ACROSS_GAMES)
-            & (effects["p_holm"] < ALPHA)
+def stopping(results: Results) -> str:
+    until = results.record.until if results.record else None
+    if not until:
+        return ""
+    goal = f"every primary interval was at most {until['width']:g} wide"
+    return {
+        "width": f"Seeds were added until {goal}.",
+        "max_seeds": f"Adding seeds stopped at the limit of {until['max_seeds']} a cell, before {goal}.",
+    }.get(until.get("stopped") or "", "The study has not finished adding seeds.")
+
+
+def _finding(results: Results, group: list[Comparison]) -> Finding:
+    headline = verdicts.headline(results, group)
+    if group[0].obstacle:
+        return Finding(headline, f"{capital(group[0].obstacle)}.")
+    numbers, asides, caveats = [], [], []
+    for comparison in group:
+        where = f"{capital(words.context(results, comparison.change))}. " * (len(group) > 1)
+        numbers.append(where + " ".join(_numbers(results, comparison)))
+        if aside := " ".join(_asides(results, comparison)):
+            asides.append(where + aside)
+        caveats += [
+            text if all(text in c.caveats for c in group) else where + text for text in comparison.caveats
         ]
-        for word, games in (
-            ("Positive", own["game"][own["estimate"] > 0]),
-            ("Negative", own["game"][own["estimate"] < 0]),
-        ):
-            text += f" {word} beyond chance on {listing(games, 5)}." if len(games) else ""
-    return text
+    return Finding(headline, " ".join(numbers), " ".join(asides), " ".join(dict.fromkeys(caveats)))
+
+
+def _against(pair: Sequence[float], word: str = "and", names: tuple[str, str] = ("", "")) -> str:
+    (having, lacking), decimals = pair, _decimals(pair)
+    return f"{number(having, decimals)}{names[0]} {word} {number(lacking, decimals)}{names[1]}"
+
+
+def _side_phrases(results: Results, comparison: Comparison) -> tuple[str, str]:
+    having, lacking = words.sides(results, comparison.change)
+    if comparison.change.part:
+        return f" {having}", f" {lacking}"
+    return (
+        f" for {words.cell_in_a_sentence(results, having)}",
+        f" for {words.cell_in_a_sentence(results, lacking)}",
+    )
+
+
+def _numbers(results: Results, comparison: Comparison) -> Iterator[str]:
+    """A sentence for each measure. The second leaves out what the first has said."""
+    for measure, estimate in comparison.worth.items():
+        effect, is_first = comparison.effects[measure], measure == "final"
+        name = "Final score" if is_first else "Mean over training"
+        if effect.game == ACROSS_GAMES:
+            unit = " in pooled rank" * (is_first and results.scale == RANKS)
+            lead = (
+                f"{name}{f' across {len(effect.setups)} games' * is_first}: {signed(estimate.value, 2)}{unit}"
+            )
+            decimals = 2
+        else:
+            means = comparison.scores[measure][effect.game]
+            where = f" on {results.names.game_in_text(effect.game)}" * (is_first and len(results.games) > 1)
+            both = _against(means, names=_side_phrases(results, comparison) if is_first else ("", ""))
+            decimals = _decimals(means)
+            lead = f"{name}{where} {both}, a difference of {signed(estimate.value, decimals)}"
+        if math.isnan(estimate.low):
+            yield f"{lead}."
+        else:
+            interval = " to ".join(number(bound, decimals) for bound in estimate[1:3])
+            p = "< 0.001" if effect.p_holm < 0.001 else f"= {p_text(effect.p_holm)}"
+            yield f"{lead} ({'95% interval ' * is_first}{interval}; Holm p {p})."
+
+
+def _decimals(pair: Sequence[float]) -> int:
+    """Two figures are enough for scores below 1, unless the difference would vanish."""
+    decimals = decimals_for(pair)
+    return decimals - 1 if decimals > 2 and abs(pair[0] - pair[1]) >= 10 ** (1 - decimals) else decimals
+
+
+def _asides(results: Results, comparison: Comparison) -> Iterator[str]:
+    having, lacking = _side_phrases(results, comparison)
+    if comparison.lead.game == ACROSS_GAMES:
+        scores = [
+            f"{results.names.game_in_text(g)} {_against(pair)}"
+            for g, pair in comparison.scores["final"].items()
+        ]
+        more = f"; and {len(scores) - _MOST_GAMES} more games" * (len(scores) > _MOST_GAMES)
+        yield f"Final scores{having} and{lacking}: {'; '.join(scores[:_MOST_GAMES])}{more}."
+    for name, game, having_mean, lacking_mean in comparison.symptoms[:1]:
+        where = f" on {results.names.game_in_text(game)}" * (len(results.games) > 1)
+        yield f"Diagnostics{where}: {_SYMPTOMS[name]} {_against((having_mean, lacking_mean), names=(having, lacking))}."

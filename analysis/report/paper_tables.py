@@ -1,7 +1,7 @@
 """Extended Data Tables 3 and 4, in the paper's layout and beside its numbers."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -9,10 +9,13 @@ import pandas as pd
 from analysis.model import paper
 from analysis.model.errors import count, listing
 from analysis.model.settings import SWITCHES, UNSET
+from analysis.report.score_tables import cell_entry, interval_note, mark_notes
 from analysis.report.table import Entry, Table, decimals_for, number
-from analysis.report.tables import cell_entry, interval_note, mark_notes, measure_name
+from analysis.report.words import measure_name, span
 from analysis.results import Results
 from analysis.results.scores import Scored
+
+Grid = dict[str, list[Scored | None]]  # each game's cell in each column
 
 
 class Column(NamedTuple):
@@ -56,26 +59,90 @@ TABLE4 = Layout(
 )
 
 
-def build(study: Results, layout: Layout, measure: str) -> Table | None:
-    """None if the study has none of the table's cells."""
-    grid = {game: [_find(study, game, column, measure) for column in layout.columns] for game in study.games}
-    grid = {game: cells for game, cells in grid.items() if any(cells)}
+def for_files(results: Results) -> Iterator[tuple[str, Table]]:
+    """Each file's stem and table. One that is half empty and has no column for a part would only mislead."""
+    levels = {
+        cell.cell.settings.get(key, "on") for cell in results.cells for key in ("replay", "target", "q")
+    }
+    has_other_parts = not levels <= {"on", "off", "conv", "mlp", "linear"}
+    for layout in (TABLE3, TABLE4):
+        for measure in results.measures:
+            grid = _grid(results, layout, measure)
+            misleads = (
+                has_other_parts and 2 * _columns(grid) <= len(layout.columns) and not _has_printed(grid)
+            )
+            if not misleads and (table := build(results, layout, measure)):
+                yield f"table{layout.number}" + f"_{measure}" * (measure != results.measures[0]), table
+
+
+def filled(results: Results, measure: str) -> list[Table]:
+    """Those that the study fills, or where it can be set beside the paper's numbers."""
+    tables = (build(results, layout, measure) for layout, _ in _filled_grids(results, measure))
+    return list(filter(None, tables))
+
+
+def for_the_top(results: Results, measure: str) -> tuple[list[Table], bool]:
+    """The tables to show first, and whether they hold every cell of the primary comparisons.
+
+    Beside the paper's own numbers they are on its measure. Without those, they are shown only if they fit.
+    """
+    grids = [grid for _, grid in _filled_grids(results, measure)]
+    shown = {cell for grid in grids for cells in grid.values() for cell in cells}
+    compared = {cell for c in results.comparisons for setup in c.lead.setups for cell in setup.cells}
+    fits = bool(compared) and compared <= shown
+    if any(map(_has_printed, grids)):
+        return filled(results, results.measures[0]), fits
+    return filled(results, measure) if fits else [], fits
+
+
+def _filled_grids(results: Results, measure: str) -> Iterator[tuple[Layout, Grid]]:
+    for layout in (TABLE3, TABLE4):
+        grid = _grid(results, layout, measure)
+        if _columns(grid) == len(layout.columns) or (_has_printed(grid) and _columns(grid) > 1):
+            yield layout, grid
+
+
+def _grid(results: Results, layout: Layout, measure: str) -> Grid:
+    grid = {
+        game: [_find(results, game, column, measure) for column in layout.columns] for game in results.games
+    }
+    return {game: cells for game, cells in grid.items() if any(cells)}
+
+
+def _columns(grid: Grid) -> int:
+    return sum(map(any, zip(*grid.values(), strict=True)))
+
+
+def _has_printed(grid: Grid) -> bool:
+    firsts = (next(filter(None, cells)) for cells in grid.values())
+    return any(paper.printed(3, paper.game_of(cell.cell.settings), "replay_target") for cell in firsts)
+
+
+def build(results: Results, layout: Layout, measure: str) -> Table | None:
+    """None if the results has none of the table's cells."""
+    grid = _grid(results, layout, measure)
     shown = [cell for cells in grid.values() for cell in cells if cell]
     if layout is TABLE4:
-        if not any(cell.settings.get("q") == "linear" for cell in shown):
+        if not any(cell.cell.settings.get("q") == "linear" for cell in shown):
             return None
-    elif not any("replay" in cell.settings or "target" in cell.settings for cell in shown):
+    elif not any("replay" in cell.cell.settings or "target" in cell.cell.settings for cell in shown):
         return None
 
     rows, records, compared = [], [], []
     for game, cells in grid.items():
         own = [cell for cell in cells if cell]
-        atari = paper.game_of(own[0].settings)
+        atari = paper.game_of(own[0].cell.settings)
         theirs = [paper.printed(layout.number, atari, column.name) for column in layout.columns]
         decimals = decimals_for(cell.samples[measure].mean for cell in own)
         sizes = [str(len(cell.seeds)) if cell else "–" for cell in cells]
         n = str(len(own[0].seeds)) if len({len(cell.seeds) for cell in own}) == 1 else "/".join(sizes)
-        rows.append([Entry(game), *(cell_entry(cell, measure, decimals) for cell in cells), Entry(n)])
+        rows.append(
+            [
+                Entry(results.names.game(game)),
+                *(cell_entry(cell, measure, decimals) for cell in cells),
+                Entry(n),
+            ]
+        )
         if None not in theirs:
             compared += own
             rows.append([Entry("  paper"), *(Entry(number(value or 0.0, 1)) for value in theirs), Entry("")])
@@ -89,7 +156,7 @@ def build(study: Results, layout: Layout, measure: str) -> Table | None:
     notes = [
         interval_note(shown),
         *_measure_note(measure, shown),
-        *_held_note(study, layout, shown),
+        *_held_note(results, layout, shown),
         _budget_note(shown),
     ]
     notes += mark_notes(rows) + _protocol_notes(layout, compared, measure)
@@ -97,57 +164,45 @@ def build(study: Results, layout: Layout, measure: str) -> Table | None:
     return Table(title, header, rows, pd.DataFrame(records), notes)
 
 
-def compares(table: Table) -> bool:
-    """Whether a row holds two numbers or more, ours or the paper's."""
-    ours, theirs = (table.frame.filter(regex=f"_{suffix}$") for suffix in ("n", "paper"))
-    return bool(((ours > 0).sum(axis=1) + theirs.notna().sum(axis=1) > 1).any())
-
-
-def _find(study: Results, game: str, column: Column, measure: str) -> Scored | None:
+def _find(results: Results, game: str, column: Column, measure: str) -> Scored | None:
     """The cell with the column's switches, and the other factors at the reference."""
-    design = study.designs[game]
-    changes = {
-        i: column.switches[f]
-        for i, f in enumerate(study.factors)
-        if column.switches.get(f) and design.levels[i] != [UNSET]
-    }
-    levels = design.find(design.moved(changes))
-    for cell in study.cells_of(game):
+    layout = results.design.games[game].layout
+    if layout is None:
+        return None
+    varying = {layout.factors[i]: i for i in range(len(layout.factors)) if layout.levels[i] != [UNSET]}
+    levels = layout.find(layout.moved({varying[f]: v for f, v in column.switches.items() if f in varying}))
+    for cell in results.games[game]:
         if cell.levels == levels and measure in cell.samples:
-            matches = all(
-                cell.settings.get(key, SWITCHES[key]) == level for key, level in column.switches.items()
-            )
-            return (
-                cell
-                if matches and not (column.name == "dqn" and cell.settings.get("q") == "linear")
-                else None
-            )
+            settings = SWITCHES | cell.cell.settings
+            is_linear_dqn = column.name == "dqn" and settings["q"] == "linear"
+            return cell if column.switches.items() <= settings.items() and not is_linear_dqn else None
     return None
 
 
 def _numbers(cell: Scored | None, measure: str, theirs: float | None) -> dict[str, float | None]:
-    mean, low, high = cell.samples[measure].estimate()[:3] if cell else (math.nan,) * 3
+    mean, low, high = cell.estimates[measure][:3] if cell else (math.nan,) * 3
     return {
         "": mean,
         "_ci_low": low,
         "_ci_high": high,
         "_n": len(cell.seeds) if cell else 0,
         "_paper": theirs,
-        "_agent_steps": cell.spent("step") if cell else None,
-        "_updates": cell.spent("updates") if cell else None,
+        "_agent_steps": cell.cell.steps if cell else None,
+        "_updates": cell.cell.updates if cell else None,
     }
 
 
 def _measure_note(measure: str, cells: list[Scored]) -> list[str]:
     if measure == "best":
         return ["Each seed's highest evaluation at any learning rate: the paper's measure, which overshoots."]
-    tuned = any(len(cell.rates) > 1 for cell in cells)
-    return ["Each seed at the learning rate that the other seeds prefer."] if tuned else []
+    tuned = any(len(cell.cell.candidates) > 1 for cell in cells)
+    return ["Each seed at the tuned values that the other seeds prefer."] if tuned else []
 
 
-def _held_note(study: Results, layout: Layout, cells: list[Scored]) -> list[str]:
+def _held_note(results: Results, layout: Layout, cells: list[Scored]) -> list[str]:
     held = {
-        key: dict.fromkeys(cell.settings.get(key, UNSET) for cell in cells) for key in (*study.factors, "q")
+        key: dict.fromkeys(cell.cell.settings.get(key, UNSET) for cell in cells)
+        for key in (*results.design.roles.factors, "q")
     }
     if layout is TABLE4:
         held["q"].pop("linear")
@@ -156,36 +211,29 @@ def _held_note(study: Results, layout: Layout, cells: list[Scored]) -> list[str]
         for key, levels in held.items()
         if key not in layout.columns[0].switches
         and set(levels) - {UNSET}
-        and (key in study.factors or set(levels) != {"conv"})
+        and (key in results.design.roles.factors or set(levels) != {"conv"})
     ]
     return [f"{'DQN is' if layout is TABLE4 else 'All with'} {', '.join(said)}."] if said else []
 
 
-def _range(values: Iterable[float], noun: str) -> str:
-    known = sorted({value for value in values if not math.isnan(value)})
-    if not known:
-        return f"an unrecorded number of {noun}"
-    return f"{known[0]:,.0f}" + (f" to {known[-1]:,.0f}" if len(known) > 1 else "") + f" {noun}"
-
-
 def _budget_note(cells: list[Scored]) -> str:
-    steps = _range((cell.spent("step") for cell in cells), "interactions (agent steps)")
-    updates = _range((cell.spent("updates") for cell in cells), "updates")
-    return f"{count(sum(len(cell.all_runs) for cell in cells), 'run')}, each with {steps} and {updates}."
+    steps = span(cell.cell.steps for cell in cells) or "an unrecorded number of"
+    updates = span(cell.cell.updates for cell in cells) or "an unrecorded number of"
+    runs = count(sum(len(cell.cell.all_runs) for cell in cells), "run")
+    return f"{runs}, each with {steps} interactions (agent steps) and {updates} updates."
 
 
 def _protocol_notes(layout: Layout, cells: list[Scored], measure: str) -> list[str]:
     if not cells:
         return []
-    protocol = paper.protocol()
-    ours: dict[str, dict[str, None]] = {}
+    ours: dict[tuple[str, str], dict[str, None]] = {}
     for cell in cells:
-        steps = cell.spent("step")
+        steps = cell.cell.steps
         measured = {} if math.isnan(steps) else {"steps": f"{steps:.0f}"}
-        for key, value in paper.deviations(measured | cell.settings).items():
-            ours.setdefault(key, {})[value] = None
-    differences = [f"{key} {'/'.join(values)} (paper {protocol[key]})" for key, values in ours.items()]
-    if measure != "best" or {cell.evaluations for cell in cells} != {paper.EVALUATIONS}:
+        for key, (value, theirs) in paper.deviations(measured | cell.cell.settings).items():
+            ours.setdefault((key, theirs), {})[value] = None
+    differences = [f"{key} {'/'.join(values)} (paper {theirs})" for (key, theirs), values in ours.items()]
+    if measure != "best" or {cell.cell.evaluations for cell in cells} != {paper.EVALUATIONS}:
         differences.append(f"{measure_name(cells, measure)} (paper best of {paper.EVALUATIONS})")
     source = f"Paper: {paper.CITATION}, Extended Data Table {layout.number}, which gives no interval."
     if differences:

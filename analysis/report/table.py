@@ -12,13 +12,23 @@ from typing import NamedTuple
 import pandas as pd
 
 from analysis.model.csv_text import csv_text
+from analysis.stats.intervals import Estimate
 
 WIDTH = 120
 _LATEX = {
     **{char: f"\\{char}" for char in "&%#_{}"},
     **{char: f"${char}$" for char in "<>|"},
     **{"\\": r"$\backslash$", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "$": r"$\mathdollar$"},
-    **{"−": "$-$", "×": r"$\times$", "†": r"$\dagger$", "‡": r"$\ddagger$", "–": "--", "*": "$*$"},
+    **{
+        "−": "$-$",
+        "×": r"$\times$",
+        "†": r"$\dagger$",
+        "‡": r"$\ddagger$",
+        "–": "--",
+        "“": "``",
+        "”": "''",
+        "*": "$*$",
+    },
     **{"[": "{[}", "]": "{]}", "`": r"\`{}", '"': "''", "-": "{-}"},
 }
 # \@nodocument is \relax once a document has begun, so the file compiles alone and also under \input.
@@ -137,7 +147,12 @@ def number(value: float, decimals: int) -> str:
     return "–" if math.isnan(value) else f"{value:z.{decimals}f}".replace("-", "−")
 
 
-def estimate_entry(value: float, low: float, high: float, decimals: int, marks: str = "") -> Entry:
+def signed(value: float, decimals: int) -> str:
+    return "+" * (round(value, decimals) > 0) + number(value, decimals)
+
+
+def estimate_entry(estimate: Estimate, decimals: int, marks: str = "") -> Entry:
+    value, low, high, *_ = estimate
     interval = "" if math.isnan(low) else f"[{number(low, decimals)}, {number(high, decimals)}]"
     return Entry(number(value, decimals) + marks, interval)
 

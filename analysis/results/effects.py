@@ -3,164 +3,151 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from analysis.design.cells import Levels
-from analysis.design.contrasts import Contrast, Design
-from analysis.model import paper
-from analysis.model.errors import listing
-from analysis.model.options import DIAGNOSTICS
+from analysis.design import Design
+from analysis.design.contrasts import Contrast
+from analysis.design.factors import Levels
+from analysis.model.options import DIAGNOSTICS, MEASURES
 from analysis.model.settings import ACROSS_GAMES
-from analysis.results.scores import Baseline, Scored
-from analysis.stats import intervals
-from analysis.stats.samples import Combination, Sample, combine, combine_across_games, shared_seeds
+from analysis.results import fairness
+from analysis.results.scaling import RAW, Scaling
+from analysis.results.scores import Scored
+from analysis.stats import power
+from analysis.stats.intervals import ALPHA, Estimate, equivalence_p, holm
+from analysis.stats.samples import Combination, Sample, combine
+from analysis.stats.scales import across_games
 
-COLUMNS = (
-    *("game", "measure", "effect", "estimate", "ci_low", "ci_high", "p_holm", "p", "kind", "difference"),
-    *("given", "n", "games", "method", "scale", "detectable", "seeds_needed"),
-)
-Terms = list[tuple[float, Sample]]
-
-
-class Span(NamedTuple):
-    """The full agent's score minus random play's: a constant, plus whatever had to be estimated."""
-
-    constant: float
-    terms: Terms
-
-    def value(self, seeds: tuple[str, ...] | None = None) -> float:
-        return self.constant + _mean(self.terms, seeds)
+PRIMARY_MEASURES = ("final", "auc")
 
 
-def effect_rows(
-    cells: Sequence[Scored],
-    designs: Mapping[str, Design],
-    baselines: Mapping[str, Baseline],
-    measure: str,
-    notes: list[str],
-) -> list[dict[str, Any]]:
-    """One Holm family: every contrast of every game, on one measure."""
-    games: dict[str, dict[Levels, Scored]] = defaultdict(dict)
-    for cell in cells:
-        if measure in cell.samples:
-            games[cell.game][cell.levels] = cell
-    spans = _spans(games, designs, baselines, measure, notes) if len(games) > 1 else {}
-    rows, scaled = [], defaultdict(list)
-    for game, own in games.items():
-        samples = {levels: cell.samples[measure] for levels, cell in own.items()}
-        for contrast, terms in _estimable(designs[game], samples):
-            rows.append(_row(game, contrast, combine(terms), 1, "raw score"))
-            if game in spans:
-                scaled[contrast].append((terms, spans[game]))
-    across = [
-        _row(ACROSS_GAMES, contrast, _across_games(parts), len(parts), "random 0, full agent 1")
-        for contrast, parts in scaled.items()
-        if len(parts) > 1
-    ]
-    return _corrected(across + rows, measure)
+class Setup(NamedTuple):
+    """One contrast in one game, with its cells in the order of its weights."""
 
+    game: str
+    contrast: Contrast
+    is_primary: bool
+    cells: list[Scored]
+    among: list[list[int]]  # the candidates on which each cell is compared
+    obstacle: str  # why the difference cannot be attributed, and what to run
 
-def diagnostic_rows(cells: Sequence[Scored], designs: Mapping[str, Design]) -> list[dict[str, Any]]:
-    """A Holm family for each diagnostic. Their units differ between games, so none is averaged across them."""
-    rows = []
-    for name in DIAGNOSTICS:
-        family = []
-        for game, design in designs.items():
-            samples = {
-                c.levels: c.diagnostics[name] for c in cells if c.game == game and name in c.diagnostics
-            }
-            family += [_row(game, c, combine(terms), 1, "raw") for c, terms in _estimable(design, samples)]
-        rows += _corrected(family, name)
-    return rows
-
-
-def _estimable(design: Design, samples: Mapping[Levels, Sample]) -> Iterator[tuple[Contrast, Terms]]:
-    for contrast in design.contrasts:
-        if all(levels in samples for levels, _ in contrast.weights):
-            yield contrast, [(weight, samples[levels]) for levels, weight in contrast.weights]
-
-
-def _corrected(rows: list[dict[str, Any]], measure: str) -> list[dict[str, Any]]:
-    for row, adjusted in zip(rows, intervals.holm([row["p"] for row in rows]), strict=True):
-        row |= {"measure": measure, "p_holm": adjusted}
-    return rows
-
-
-def _row(game: str, contrast: Contrast, result: Combination, games: int, scale: str) -> dict[str, Any]:
-    estimate = result.estimate
-    return {
-        "game": game,
-        "effect": contrast.name,
-        "estimate": estimate.value,
-        "ci_low": estimate.low,
-        "ci_high": estimate.high,
-        "p": estimate.p,
-        "kind": contrast.kind,
-        "difference": contrast.difference,
-        "given": contrast.given,
-        "n": result.n,
-        "games": games,
-        "method": "paired" if result.paired else "welch",
-        "scale": scale,
-        "detectable": intervals.smallest_detectable(estimate),
-        "seeds_needed": intervals.seeds_needed(estimate.value, estimate.se * math.sqrt(result.n)),
-    }
-
-
-def _mean(terms: Terms, seeds: tuple[str, ...] | None) -> float:
-    return sum(weight * float(sample.at(seeds or sample.seeds)[0].mean()) for weight, sample in terms)
-
-
-def _across_games(parts: list[tuple[Terms, Span]]) -> Combination:
-    """The mean over games of effect / span. An estimated span adds its own noise, by the delta method."""
-    seeds = shared_seeds([sample for terms, span in parts for _, sample in terms + span.terms])
-    total: Terms = []
-    offset = 0.0
-    for terms, span in parts:
-        width = span.value(seeds)
-        share, ratio = 1 / (width * len(parts)), _mean(terms, seeds) / width
-        total += [(weight * share, sample) for weight, sample in terms]
-        total += [(-weight * share * ratio, sample) for weight, sample in span.terms]
-        offset += share * ratio * (width - span.constant)  # the added terms bring spread, but move nothing
-    return combine_across_games(total, offset)
-
-
-def _spans(
-    games: Mapping[str, Mapping[Levels, Scored]],
-    designs: Mapping[str, Design],
-    baselines: Mapping[str, Baseline],
-    measure: str,
-    notes: list[str],
-) -> dict[str, Span]:
-    spans, flat, from_zero = {}, [], []
-    for game, own in games.items():
-        full = own.get(designs[game].full)
-        if full is None or not designs[game].contrasts:
-            continue
-        atari = paper.game_of(full.settings)
-        top = paper.printed(3, atari, "replay_target") or paper.printed(2, atari, "dqn_mean")
-        terms: Terms = [] if top is not None else [(1.0, full.samples[measure])]
-        if game not in baselines:
-            if full.start is None:
-                from_zero.append(game)
-            else:
-                terms.append((-1.0, full.start))
-        span = Span((top or 0.0) - (baselines[game].random if game in baselines else 0.0), terms)
-        noise = np.nan_to_num(combine(terms).estimate.se) if terms else 0.0
-        if span.value() > 2 * noise:
-            spans[game] = span
+    def terms(self, name: str) -> list[tuple[float, Sample]]:
+        """Of a measure or a diagnostic. Empty if a cell lacks it."""
+        if name in DIAGNOSTICS:
+            samples = [
+                cell.diagnostics(among).get(name) for cell, among in zip(self.cells, self.among, strict=True)
+            ]
         else:
-            flat.append(game)
-    if flat:
-        notes.append(
-            f"Left out of the {measure} effects across games, because the full agent does not clearly beat "
-            f"random play: {listing(flat)}."
+            samples = [
+                c.sample(name, a) if name in c.scores else None
+                for c, a in zip(self.cells, self.among, strict=True)
+            ]
+        terms = [(w, sample) for (_, w), sample in zip(self.contrast.weights, samples, strict=True) if sample]
+        return terms if len(terms) == len(self.cells) else []
+
+
+@dataclass(frozen=True)
+class Effect:
+    game: str
+    measure: str
+    setups: tuple[Setup, ...]  # one, or one for each game
+    scale: str
+    result: Combination
+    primary: bool = False
+    p_holm: float = math.nan
+    p_equivalence: float = math.nan  # corrected too
+
+    @property
+    def contrast(self) -> Contrast:
+        return self.setups[0].contrast
+
+    @property
+    def estimate(self) -> Estimate:
+        return self.result.estimate
+
+    @property
+    def is_negligible(self) -> bool:
+        return self.p_equivalence < ALPHA
+
+    @property
+    def holds(self) -> bool:
+        return self.p_holm < ALPHA and not self.is_negligible
+
+    @property
+    def detectable(self) -> float:
+        return power.smallest_detectable(self.estimate)
+
+    @property
+    def seeds_needed(self) -> float:
+        return power.seeds_needed(self.estimate.value, self.estimate.se * math.sqrt(self.result.n))
+
+
+def find_setups(design: Design, cells: Mapping[tuple[str, Levels], Scored]) -> list[list[Setup]]:
+    """Each contrast, in every game that has it."""
+    found: dict[object, list[Setup]] = defaultdict(list)
+    roles = {levels: design.names.role(levels) for _, levels in cells}
+    for name, game in design.games.items():
+        primary = set(game.primary)
+        for contrast in game.contrasts:
+            own, is_primary = [cells[name, levels] for levels, _ in contrast.weights], contrast in primary
+            among, obstacle = fairness.terms_of(contrast, [cell.cell for cell in own], design)
+            weights = frozenset((roles[levels], round(weight, 9)) for levels, weight in contrast.weights)
+            same = found[weights, is_primary, contrast.name.partition(" | ")[0]]
+            if not same or same[-1].game != name:  # contexts that differ only in an idle factor are one
+                same.append(Setup(name, contrast, is_primary, own, among, obstacle))
+    return list(found.values())
+
+
+def score_effects(setups: Sequence[list[Setup]], scaling: Scaling, margin: float | None) -> list[Effect]:
+    """The primary comparisons are one Holm family. The rest of each measure's contrasts are another."""
+    effects = [
+        effect for measure in MEASURES for own in setups for effect in _estimated(own, measure, scaling)
+    ]
+    effects = _corrected(effects)
+    if margin:
+        p_values = holm([equivalence_p(e.estimate, margin) if e.primary else math.nan for e in effects])
+        effects = [replace(e, p_equivalence=p) for e, p in zip(effects, p_values.tolist(), strict=True)]
+    return effects
+
+
+def diagnostic_effects(setups: Sequence[list[Setup]]) -> list[Effect]:
+    """A Holm family for each diagnostic. Their units differ between games, so none is averaged across them."""
+    each = [setup for own in setups for setup in own]
+    found = (in_game(setup, name, "raw") for name in DIAGNOSTICS for setup in each)
+    return _corrected(list(filter(None, found)))
+
+
+def in_game(setup: Setup, name: str, scale: str = RAW) -> Effect | None:
+    if not (terms := setup.terms(name)):
+        return None
+    result = combine(terms)
+    if setup.obstacle:  # an interval would be a test by other means
+        result = result._replace(estimate=Estimate(result.estimate.value))
+    return Effect(setup.game, name, (setup,), scale, result)
+
+
+def _estimated(setups: list[Setup], measure: str, scaling: Scaling) -> Iterator[Effect]:
+    """The row across games, if two allow it, and each game's. The widest of them is the primary one."""
+    own = [effect for setup in setups if (effect := in_game(setup, measure))]
+    fair = [effect for effect in own if not effect.setups[0].obstacle]
+    widest = fair[0] if fair else next(iter(own), None)
+    if len(fair) > 1:
+        games = tuple(effect.setups[0] for effect in fair)
+        result = across_games(
+            [(scaling.scales[setup.game, measure], setup.terms(measure)) for setup in games]
         )
-    if from_zero:
-        notes.append(
-            f"No step-0 score or baseline, so random play is taken to score 0 on {listing(from_zero)}. "
-            "--baselines gives the real scores."
-        )
-    return spans
+        widest = Effect(ACROSS_GAMES, measure, games, scaling.name, result)
+        own.insert(0, widest)
+    is_primary = setups[0].is_primary and measure in PRIMARY_MEASURES
+    return (replace(effect, primary=True) if is_primary and effect is widest else effect for effect in own)
+
+
+def _corrected(effects: list[Effect]) -> list[Effect]:
+    families = np.array(["primary" if effect.primary else effect.measure for effect in effects])
+    p_values = np.array([effect.estimate.p for effect in effects])
+    for family in set(families):
+        p_values[families == family] = holm(p_values[families == family])
+    return [replace(effect, p_holm=p) for effect, p in zip(effects, p_values.tolist(), strict=True)]

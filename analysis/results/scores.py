@@ -1,109 +1,108 @@
-"""Each seed's measures and diagnostics."""
+"""A cell with each seed's scores, and what tuning chose for it."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from analysis.design import cells
-from analysis.design.cells import Levels
-from analysis.design.contrasts import Design
-from analysis.model.options import DIAGNOSTICS, MEASURES
-from analysis.model.runs import Floats, Run
-from analysis.model.settings import UNSET
+from analysis.design.cells import Cell
+from analysis.model.options import DIAGNOSTICS
+from analysis.model.runs import Floats
+from analysis.model.settings import UNSET, as_number, level_order
+from analysis.results.measures import mean_after_start, measures
+from analysis.stats.intervals import Estimate, skewed_interval
 from analysis.stats.samples import Sample
 
 
-class Baseline(NamedTuple):
-    random: float
-    human: float  # NaN if only the random score is known
-    source: str
+class Choice(NamedTuple):
+    """What one tuned setting came to in one cell."""
+
+    value: str
+    tried: dict[str, Floats]  # each value's scores by seed, with any other tuned settings at their best
+    at_edge: bool  # no inner value is as good, so one outside the grid might do better
+
+    @property
+    def estimates(self) -> dict[str, Estimate]:
+        return {value: skewed_interval(scores) for value, scores in self.tried.items()}
 
 
-class Scored(cells.Cell):
-    @cached_property
-    def by_rate(self) -> dict[str, Floats]:
-        """Each measure as `[seeds, rates]`."""
-        measured = [[_measures(run) for run in row] for row in self.runs]
-        return {name: np.array([[m[name] for m in row] for row in measured]) for name in measured[0][0]}
-
-    @cached_property
-    def samples(self) -> dict[str, Sample]:
-        return {
-            name: Sample.untuned(self.seeds, s.max(axis=1)) if name == "best" else Sample.tuned(self.seeds, s)
-            for name, s in self.by_rate.items()
+class Scored:
+    def __init__(
+        self, cell: Cell, tuned: Sequence[str], sign: int, search: "tuple[Scored, str] | None" = None
+    ) -> None:
+        """`search` has the runs that tuned this cell on other seeds, and the measure that they went by."""
+        self.cell, self.game, self.levels, self.seeds = cell, cell.game, cell.levels, cell.seeds
+        self.search, self._tuned, self._sign = search, tuned, sign
+        measured = [[measures(run, cell.schedule, sign) for run in row] for row in cell.runs]
+        # Each measure as [seeds, candidates].
+        self.scores = {
+            name: np.array([[m[name] for m in row] for row in measured]) for name in measured[0][0]
         }
+        self._samples: dict[tuple[str, tuple[int, ...]], Sample] = {}
+        self._diagnostics: dict[int, dict[str, Sample]] = {}
+        self.samples = {name: self.sample(name) for name in self.scores}
+
+    def sample(self, measure: str, among: Sequence[int] = ()) -> Sample:
+        """With the choice made among those candidates, or all."""
+        key = measure, tuple(among) if len(among) < len(self.cell.candidates) else ()
+        if key not in self._samples:
+            scores = self.scores[measure][:, list(key[1]) or slice(None)]
+            if measure == "best":
+                self._samples[key] = Sample.untuned(
+                    self.seeds, self._sign * (self._sign * scores).max(axis=1)
+                )
+            else:
+                self._samples[key] = Sample.tuned(self.seeds, scores, self._sign)
+        return self._samples[key]
 
     @cached_property
-    def diagnostics(self) -> dict[str, Sample]:
-        """Each seed's mean after step 0, at the preferred rate, of the diagnostics that every seed has."""
-        rate = self.preferred("final")
-        means = {name: [_mean_after_start(row[rate], name) for row in self.runs] for name in DIAGNOSTICS}
-        return {n: Sample.untuned(self.seeds, np.array(m)) for n, m in means.items() if np.isfinite(m).all()}
+    def estimates(self) -> dict[str, Estimate]:
+        """Of each measure and each diagnostic."""
+        return {name: sample.estimate() for name, sample in (self.samples | self.diagnostics()).items()}
 
-    @cached_property
-    def start(self) -> Sample | None:
-        """The score before any learning."""
-        if any(run.kept == "last" or run.curves["step"][0] != 0 for run in self.all_runs):
-            return None
-        return Sample.untuned(
-            self.seeds, np.mean([[r.curves["score"][0] for r in row] for row in self.runs], 1)
-        )
+    def diagnostics(self, among: Sequence[int] = ()) -> dict[str, Sample]:
+        """Each seed's mean after step 0, at the preferred candidate, of the diagnostics that every seed has."""
+        k = self.preferred("final", among)
+        if k not in self._diagnostics:
+            runs = [row[k] for row in self.cell.runs]
+            means = {n: [mean_after_start(r, n) for r in runs] for n in DIAGNOSTICS if n in runs[0].curves}
+            whole = {name: own for name, own in means.items() if np.isfinite(own).all()}
+            self._diagnostics[k] = {n: Sample.untuned(self.seeds, np.array(own)) for n, own in whole.items()}
+        return self._diagnostics[k]
 
-    def preferred(self, measure: str) -> int:
-        return int(self.by_rate[measure].sum(axis=0).argmax())
+    def preferred(self, measure: str, among: Sequence[int] = ()) -> int:
+        among = among or range(len(self.cell.candidates))
+        totals = self._sign * self.scores.get(measure, self.scores["final"]).sum(axis=0)
+        return among[int(totals[list(among)].argmax())]
+
+    def choices(self, measure: str) -> dict[str, Choice]:
+        chosen = self.cell.candidates[self.preferred(measure)]
+        tried, measure = self.search or (self, measure)
+        scores = tried.scores.get(measure, tried.scores["final"])
+        means = self._sign * scores.mean(axis=0)
+        found = {}
+        for i, key in enumerate(self._tuned):
+            best = {tried.cell.candidates[k][i]: k for k in means.argsort(kind="stable")}
+            values = sorted(best, key=level_order)
+            heights = means[[best[value] for value in values]]
+            is_range = len(values) > 1 and None not in map(as_number, values) and np.ptp(heights) > 0
+            at_edge = is_range and chosen[i] in (values[0], values[-1]) and heights.max() not in heights[1:-1]
+            if chosen[i] != UNSET:
+                found[key] = Choice(
+                    chosen[i], {value: scores[:, best[value]] for value in values}, bool(at_edge)
+                )
+        return found
 
     def at_edge(self, measure: str) -> bool:
-        """Whether a rate outside the grid might do better: no inner rate is as good as an outer one."""
-        means = self.by_rate[measure].mean(axis=0)
-        return len(means) > 1 and means.min() < means.max() and not (means[1:-1] == means.max()).any()
-
-
-def _mean_after_start(run: Run, curve: str) -> float:
-    if curve not in run.curves:
-        return math.nan
-    values = run.curves[curve][(run.curves["step"] > 0) & np.isfinite(run.curves[curve])]
-    return float(values.mean()) if len(values) else math.nan
-
-
-def _measures(run: Run) -> dict[str, float]:
-    if run.kept == "last":
-        return {"final": float(run.curves["score"][-1])}
-    scores = run.curves["score"][run.curves["step"] > 0]
-    last_eighth = scores[-math.ceil(len(scores) / 8) :]
-    return {"best": scores.max(), "final": last_eighth.mean(), "auc": scores.mean()}
-
-
-@dataclass(frozen=True)
-class Scores:
-    runs: list[Run]
-    factors: list[str]
-    grid: list[Scored]
-    designs: dict[str, Design]
-    baselines: dict[str, Baseline]
+        is_tuned = len(self.cell.candidates) > 1 or self.search is not None
+        return is_tuned and any(choice.at_edge for choice in self.choices(measure).values())
 
     @property
-    def games(self) -> list[str]:
-        return list(self.designs)
-
-    @property
-    def measures(self) -> list[str]:
-        return [m for m in MEASURES if any(m in cell.samples for cell in self.grid)]
-
-    @property
-    def is_recipe(self) -> bool:
-        """Whether the factors are too many to name a cell by all of them."""
-        return len(self.factors) > 3
-
-    def cells_of(self, game: str) -> list[Scored]:
-        return [cell for cell in self.grid if cell.game == game]
-
-    def label(self, levels: Levels) -> str:
-        """A cell's name. With many factors, only how it differs from the full recipe."""
-        pairs = [(f, level) for f, level in zip(self.factors, levels, strict=True) if level != UNSET]
-        if self.is_recipe:
-            full = dict(zip(self.factors, self.designs[self.games[0]].full, strict=True))
-            return ", ".join(f"{f}={level}" for f, level in pairs if level != full[f]) or "full recipe"
-        return ", ".join(f"{factor}={level}" for factor, level in pairs) or "all runs"
+    def untrained(self) -> float:
+        """The mean score at step 0."""
+        runs = self.cell.all_runs
+        if any(run.kept != "curve" or run.curves["step"][0] != 0 for run in runs):
+            return math.nan
+        return float(np.mean([run.curves["score"][0] for run in runs]))

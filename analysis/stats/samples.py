@@ -1,6 +1,5 @@
 """One number for each seed, and weighted sums of such samples: paired where they share seeds."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,13 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.model.runs import Floats
-from analysis.stats.intervals import Estimate, envelope, welch
+from analysis.stats.intervals import Estimate, envelope, skewed_interval, welch
+
+# Cross-fitting is unbiased between equal candidates, but noisier than its seeds show. So a bound across games
+# goes beyond it by this share of the in-sample optimism. Simulation chose the half.
+CAUTION = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
     seeds: tuple[str, ...]
-    # [2, seeds]: each seed at the rate that the other seeds prefer, and at the rate that all prefer.
+    # [2, seeds]: each seed at the candidate that the other seeds prefer, and at the one that all prefer.
     values: Floats
 
     @classmethod
@@ -22,23 +25,23 @@ class Sample:
         return cls(tuple(seeds), np.array([values, values]))
 
     @classmethod
-    def tuned(cls, seeds: Sequence[str], scores: Floats) -> "Sample":
-        """From `scores[seeds, rates]`. No seed helps to choose its own rate, unless it is alone."""
+    def tuned(cls, seeds: Sequence[str], scores: Floats, sign: int = 1) -> "Sample":
+        """From `scores[seeds, candidates]`. No seed helps to choose its own candidate, unless it is alone."""
         total = scores.sum(axis=0)
         others = total - scores if len(scores) > 1 else scores
-        cross_fitted = scores[np.arange(len(scores)), others.argmax(axis=1)]
-        return cls(tuple(seeds), np.array([cross_fitted, scores[:, total.argmax()]]))
+        cross_fitted = scores[np.arange(len(scores)), (sign * others).argmax(axis=1)]
+        return cls(tuple(seeds), np.array([cross_fitted, scores[:, (sign * total).argmax()]]))
 
     @property
     def mean(self) -> float:
         return float(self.values[0].mean())
 
     def leaning(self, upward: bool) -> "Sample":
-        """The scores with the choice of rate counted in their favour, or against them."""
+        """The highest or the lowest scores that the bias of tuning makes plausible."""
         cross_fitted, in_sample = self.values
-        # Cross-fitting is unbiased at equal rates, but noisier than its seeds show. Simulation chose the half.
-        lowered = cross_fitted - (in_sample - cross_fitted).mean() / 2
-        return Sample.untuned(self.seeds, in_sample if upward else lowered)
+        optimism = (in_sample - cross_fitted).mean()
+        flattering = (optimism > 0) == upward
+        return Sample.untuned(self.seeds, in_sample if flattering else cross_fitted - CAUTION * optimism)
 
     def at(self, seeds: tuple[str, ...]) -> Floats:
         if seeds == self.seeds:
@@ -47,13 +50,16 @@ class Sample:
         return self.values[:, [position[seed] for seed in seeds]]
 
     def estimate(self) -> Estimate:
-        return combine([(1.0, self)]).estimate
+        return envelope(*map(skewed_interval, self.values))
 
 
 class Combination(NamedTuple):
     estimate: Estimate
     n: int
     paired: bool
+
+
+Terms = Sequence[tuple[float, Sample]]
 
 
 def shared_seeds(samples: Sequence[Sample]) -> tuple[str, ...] | None:
@@ -66,8 +72,8 @@ def shared_seeds(samples: Sequence[Sample]) -> tuple[str, ...] | None:
     return tuple(seed for seed in samples[0].seeds if seed in common)
 
 
-def combine(terms: Sequence[tuple[float, Sample]], offset: float = 0.0) -> Combination:
-    """`offset` plus the weighted sum of the samples' means: within each seed if possible, else by Welch."""
+def combine(terms: Terms) -> Combination:
+    """The weighted sum of the samples' means: within each seed if possible, else by Welch."""
     shared = shared_seeds([sample for _, sample in terms])
     blocks: dict[tuple[str, ...], Floats] = {}
     for weight, sample in terms:
@@ -78,20 +84,5 @@ def combine(terms: Sequence[tuple[float, Sample]], offset: float = 0.0) -> Combi
     cross_fitted, in_sample = (
         [np.where(abs(b[i]) > dust, b[i], 0.0) for b in blocks.values()] for i in (0, 1)
     )
-    estimate = envelope(welch(cross_fitted, offset), welch(in_sample, offset))
+    estimate = envelope(welch(cross_fitted), welch(in_sample))
     return Combination(estimate, min(map(len, blocks)), shared is not None)
-
-
-def combine_across_games(terms: Sequence[tuple[float, Sample]], offset: float = 0.0) -> Combination:
-    """Over games, noise averages out but the bias of choosing rates adds up. So each bound takes its worst."""
-    result = combine(terms, offset)
-    net: dict[Sample, float] = defaultdict(float)
-    for weight, sample in terms:
-        net[sample] += weight
-    if all(np.array_equal(*sample.values) for sample in net):
-        return result
-    estimate = result.estimate
-    for sign in (-1, 1):
-        leaning = [(weight, sample.leaning(sign * weight > 0)) for sample, weight in net.items()]
-        estimate = envelope(estimate, combine(leaning, offset).estimate)
-    return result._replace(estimate=estimate)

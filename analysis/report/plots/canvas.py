@@ -1,4 +1,4 @@
-"""The figures' style and frames. Series differ in marker and dash too, so none depends on colour."""
+"""The figures' style and frames."""
 
 import io
 import math
@@ -13,7 +13,6 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from analysis.model.runs import Floats
@@ -22,9 +21,6 @@ from analysis.stats.intervals import Estimate
 PAGE_WIDTH = 7.0  # inches: two columns of a paper
 MOST_PANELS = 60
 MOST_ROWS = 40
-COLOURS = [sns.color_palette("colorblind")[i] for i in (0, 1, 2, 3, 4, 9, 5, 7)] + [(0.15, 0.15, 0.15)]
-_MARKERS = "osD^vPX<"
-_DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 
 
 @contextmanager
@@ -32,10 +28,12 @@ def style() -> Iterator[None]:
     own: dict[Any, Any] = {
         "axes.spines.top": False,
         "axes.spines.right": False,
+        **{f"{axis}tick.major.size": 0 for axis in "xy"},
         "grid.color": "0.92",
         "axes.edgecolor": "0.5",
         **dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), 8),
         **dict.fromkeys(("axes.titlesize", "axes.labelsize", "figure.labelsize"), 9),
+        "figure.titlesize": 10,
         "font.sans-serif": ["DejaVu Sans"],
         "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
         "text.parse_math": False,  # a $ in a user's name is text
@@ -85,41 +83,6 @@ def new_panels(
         ax.xaxis.set_major_locator(MaxNLocator(4 if columns > 1 else 7, steps=[1, 2, 2.5, 5, 10]))
         ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     return figure, axes[: len(titles)]
-
-
-def joined(look: dict[str, Any], lines: bool) -> dict[str, Any]:
-    return look if lines else look | {"linestyle": "none"}
-
-
-class Looks(dict[str, dict[str, Any]]):
-    """Gives each label its own colour, marker and dash, in order of first use."""
-
-    def __missing__(self, label: str) -> dict[str, Any]:
-        i = len(self)
-        self[label] = {
-            "color": COLOURS[i % len(COLOURS)],
-            "marker": _MARKERS[i % len(_MARKERS)],
-            "linestyle": _DASHES[i % len(_DASHES)],
-            "markersize": 3.5,
-        }
-        return self[label]
-
-    def add_legend(self, figure: Figure, lines: bool = True) -> None:
-        if len(self) < 2:
-            return
-        labels = [shortened(label) for label in self][:MOST_ROWS]
-        columns = max(1, min(4, len(labels), int(figure.get_figwidth() * 15) // (max(map(len, labels)) + 8)))
-        columns = 2 if (len(labels), columns) == (4, 3) else columns
-        handles = [Line2D([], [], **joined(look, lines)) for look in self.values()]
-        figure.legend(
-            handles[:MOST_ROWS],
-            labels,
-            loc="outside upper center",
-            ncols=columns,
-            frameon=False,
-            handlelength=3,
-        )
-        figure.set_figheight(figure.get_figheight() + 0.19 * math.ceil(len(labels) / columns))
 
 
 def new_row_panels(titles: Sequence[str], labels: Sequence[str]) -> tuple[StudyFigure, list[Axes]]:

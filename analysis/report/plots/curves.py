@@ -1,73 +1,80 @@
 """The score, the held-out Q and the diagnostics against steps, with bands."""
 
 import math
+from collections.abc import Sequence
 
-import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, FuncFormatter
 
 from analysis.model.options import DIAGNOSTICS
-from analysis.model.runs import Floats
-from analysis.report.plots.canvas import (
-    Looks,
-    StudyFigure,
-)
+from analysis.report.plots.canvas import StudyFigure
 from analysis.report.plots.lines import line_figure, line_panels
+from analysis.report.plots.looks import Look, Looks
 from analysis.results import Results
-from analysis.results.scores import Scored
-from analysis.stats.intervals import t_band
+from analysis.results.curves import Line
 
-_MOST_POINTS = 300
 # The ratio between cells at which the largest would flatten the rest. Sizes are compared by ratio anyway.
 _LOGARITHMIC_BEYOND = {"score": math.inf, "target_drift": 10, "sample_age": 10, "q_error": 10}
-CURVE_LABELS = {"score": "Evaluation score", "q_mean": "Mean max Q on held-out states", **DIAGNOSTICS}
+_MOST_BANDS = 8
+CURVE_LABELS = {"score": "Score", "q_mean": "Mean max Q on held-out states", **DIAGNOSTICS}
 
 
-def _seed_curves(cell: Scored, name: str, measure: str) -> tuple[Floats, Floats] | None:
-    """Steps, and `[steps, seeds]` at the preferred rate. NaN where a seed has no value."""
-    runs = [row[cell.preferred(measure if measure in cell.by_rate else "final")] for row in cell.runs]
-    curves = [(r.curves["step"], r.curves[name]) for r in runs if name in r.curves and r.kept != "last"]
-    if not curves:
-        return None
-    steps = max((own for own, _ in curves), key=len)
-    steps = steps[np.unique(np.linspace(0, len(steps) - 1, _MOST_POINTS).round().astype(int))]
-    values = np.array(
-        [np.interp(steps, own, np.where(np.isfinite(v), v, np.nan), right=np.nan) for own, v in curves]
-    )
-    return steps, values.T
-
-
-def draw_curves(name: str, study: Results, measure: str) -> StudyFigure:
-    data = {cell: curves for cell in study.grid if (curves := _seed_curves(cell, name, measure))}
-    panels = line_panels(study, list(data) or study.grid)
+def draw_curves(name: str, results: Results, measure: str) -> StudyFigure:
+    lines = [line for line in results.lines if any(name in run.curves for run in line.runs(measure))]
+    panels, looks = line_panels(results, lines or results.lines), Looks(results)
     figure, axes = line_figure(panels, share_within_game=name == "score")
-    looks = Looks()
-    for label in (label for lines in line_panels(study, study.grid).values() for label, _ in lines):
-        looks[label]  # a cell looks the same in every figure, even if another lacks this curve
-    for ax, lines in zip(axes, panels.values(), strict=False):
-        peaks, bands = [], []
-        for label, cell in (line for line in lines if line[1] in data):
-            steps, values = data[cell]
-            # Where a seed has diverged, a mean of the survivors would flatter, so the line ends there.
-            mean, low, high = t_band(values)
-            ax.plot(steps, mean, markevery=max(1, len(steps) // 6), linewidth=1.2, **looks[label])
-            known = values[np.isfinite(values)]
-            if len(known):
-                ax.update_datalim([(steps[0], known.min()), (steps[0], known.max())])
-                peaks.append(abs(known).max())
-            bands.append((steps, low, high, looks[label]["color"]))
-        if peaks and max(peaks) > _LOGARITHMIC_BEYOND.get(name, 200) * min(peaks) > 0:
-            ax.set_yscale("symlog", linthresh=10 ** math.floor(math.log10(min(peaks))))
-            ax.yaxis.get_major_locator().set_params(numticks=6)  # type: ignore[call-arg]
-            ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        # The seeds set the range: with two or three, the bands would.
-        limits = ax.dataLim.frozen()
-        for steps, low, high, colour in bands:
-            ax.fill_between(steps, low, high, color=colour, alpha=0.15, linewidth=0)
-        ax.dataLim.set(limits)
-        ax.autoscale_view()
-        ax.xaxis.set_major_formatter(EngFormatter(sep=""))
-    counter = any(run.kept == "counter" for cell in data for run in cell.all_runs)
-    figure.supxlabel("W&B step" if counter else "Agent steps")
-    figure.supylabel(CURVE_LABELS[name])
-    looks.add_legend(figure)
+    for ax, own in zip(axes, panels.values(), strict=True):
+        plot_lines(ax, own, name, results, measure, looks)
+    figure.supxlabel(step_label(lines, measure))
+    figure.supylabel(score_label(lines, measure) if name == "score" else CURVE_LABELS[name])
+    looks.legend(figure, (line.levels for own in panels.values() for line in own))
     return figure
+
+
+def step_label(lines: Sequence[Line], measure: str) -> str:
+    is_counter = any(run.kept == "counter" for line in lines for run in line.runs(measure)[:1])
+    return "W&B step" if is_counter else "Agent steps"
+
+
+def score_label(lines: Sequence[Line], measure: str) -> str:
+    kinds = {run.protocol["score"] for line in lines for run in line.runs(measure)[:1]}
+    return (
+        {"evaluations": "Evaluation score", "training returns": "Training return"}.get(
+            min(kinds, default=""), "Score"
+        )
+        if len(kinds) == 1
+        else "Score"
+    )
+
+
+def plot_lines(
+    ax: Axes, lines: Sequence[Line], name: str, results: Results, measure: str, looks: Looks
+) -> None:
+    curves = [(curve, looks[line.levels]) for line in lines if (curve := line.curve(name, measure))]
+    for (steps, mean, _, _, extremes), look in curves:
+        ax.plot(steps, mean, markevery=max(1, len(steps) // 6), linewidth=1.3, **look)
+        ax.update_datalim([(steps[0], extreme) for extreme in extremes])
+    peaks = [abs(curve.extremes).max() for curve, _ in curves if len(curve.extremes)]
+    if peaks and max(peaks) > _LOGARITHMIC_BEYOND.get(name, 200) * min(peaks) > 0:
+        ax.set_yscale("symlog", linthresh=10 ** math.floor(math.log10(min(peaks))))
+        ax.yaxis.get_major_locator().set_params(numticks=6)  # type: ignore[call-arg]
+        ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    # The seeds set the range: with two or three, the bands would.
+    limits = ax.dataLim.frozen()
+    for curve, look in curves if len(curves) <= _MOST_BANDS else ():
+        ax.fill_between(curve.steps, curve.low, curve.high, color=look["color"], alpha=0.14, linewidth=0)
+    ax.dataLim.set(limits)
+    floor = results.floors.get(lines[0].game)
+    if name == "score" and floor and floor.is_random_play:
+        ax.axhline(floor.score, color="0.45", linewidth=0.7, zorder=1)
+        place: Look = {
+            "xycoords": ("axes fraction", "data"),
+            "xytext": (-1, -1.5),
+            "textcoords": "offset points",
+        }
+        ax.annotate(
+            "random play", (1, floor.score), ha="right", va="top", fontsize=6.5, color="0.35", **place
+        )
+        ax.margins(y=0.09)
+    ax.autoscale_view()
+    ax.xaxis.set_major_formatter(EngFormatter(sep=""))

@@ -5,40 +5,40 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
-from analysis.report.plots.canvas import (
-    MOST_ROWS,
-    StudyFigure,
-    new_panels,
-)
+from analysis.report.plots.canvas import MOST_PANELS, MOST_ROWS, StudyFigure, new_panels
 from analysis.results import Results
-from analysis.results.scores import Scored
+from analysis.results.curves import Line
+
+_MOST_LINES = 6
+_MOST_SPLIT_GAMES = 7
 
 
-def line_panels(study: Results, cells: Sequence[Scored]) -> dict[str, list[tuple[str, Scored]]]:
-    """A panel for each game. A crowded full factorial is also split by its last factor."""
-    design = study.designs[study.games[0]]
-    complete = len(design.cells) == math.prod(map(len, design.levels))
-    split = complete and len(study.factors) > 1 and len(design.cells) > 5 and len(study.games) <= 7
-    panels: dict[str, list[tuple[str, Scored]]] = {}
-    for cell in cells:
-        pairs = [f"{factor}={level}" for factor, level in zip(study.factors, cell.levels, strict=True)]
-        title, label = (
-            (f"{cell.game}, {pairs[-1]}", ", ".join(pairs[:-1]))
-            if split
-            else (cell.game, study.label(cell.levels))
-        )
-        panels.setdefault(title, []).append((label, cell))
-    return {title: lines[:MOST_ROWS] for title, lines in panels.items()}
+def line_panels(results: Results, lines: Sequence[Line]) -> dict[tuple[str, str], list[Line]]:
+    """By game and title. A crowded game is split by its last factor, or by which named cell is nearest."""
+    names, layout = results.names, results.names.layout
+    cells = {names.role(line.levels) for line in results.lines}
+    is_crowded = len(cells) > _MOST_LINES and len({line.game for line in lines}) <= _MOST_SPLIT_GAMES
+    is_factorial = len(layout.varying) > 1 and len(cells) == math.prod(map(len, layout.levels))
+    panels: dict[tuple[str, str], list[Line]] = {}
+    for line in lines:
+        title = names.game(line.game)
+        if is_crowded and is_factorial:
+            title += f", {names.value(layout.varying[-1], line.levels[layout.varying[-1]])}"
+        elif is_crowded and (family := names.family(line.levels)):
+            title += f", around {family}"
+        panels.setdefault((line.game, title), []).append(line)
+    return {key: own[:MOST_ROWS] for key, own in list(panels.items())[:MOST_PANELS]}
 
 
 def line_figure(
-    panels: dict[str, list[tuple[str, Scored]]], share_within_game: bool = True
+    panels: dict[tuple[str, str], list[Line]], share_within_game: bool = True
 ) -> tuple[StudyFigure, list[Axes]]:
-    games = [lines[0][1].game for lines in panels.values()]
+    games = [game for game, _ in panels]
     paired = len(games) == 2 * len(set(games))
-    figure, axes = new_panels(list(panels), 2.7 if len(panels) <= 2 else 1.9, columns=2 if paired else 3)
+    titles = [title for _, title in panels]
+    figure, axes = new_panels(titles, 2.7 if len(panels) <= 2 else 1.9, columns=2 if paired else 3)
     first: dict[str, Axes] = {}
-    for game, ax in zip(games, axes, strict=False):
+    for game, ax in zip(games, axes, strict=True):
         if first.setdefault(game, ax) is not ax and share_within_game:
             ax.sharey(first[game])
     return figure, axes

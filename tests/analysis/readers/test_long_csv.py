@@ -146,7 +146,7 @@ def test_decimal_settles_an_ambiguous_number(tmp_path, decimal, score):
 def test_blank_scores_are_reported(tmp_path):
     (tmp_path / "a.csv").write_text(HEADER + "g,on,0,1,2\ng,on,0,2,NaN\ng,on,0,3,4\n")
     study = analysis.load(tmp_path / "a.csv")
-    assert one_row(study.cells, measure="auc")["mean"] == 3
+    assert one_row(study.cells, measure="auc")["mean"] == pytest.approx((2 + 2 * 4) / 3)
     assert "skipped 1 row without a score, from line 3" in study.notes[0]
 
 

@@ -177,11 +177,6 @@ def test_a_setting_that_follows_the_game_is_no_factor(tmp_path):
     assert analysis.load(write_folders(tmp_path, runs)).factors == ["replay", "target"]
 
 
-def test_a_confounded_setting_is_named(tmp_path):
-    study = analysis.load(write_folders(tmp_path, make_runs(cells=[{}, {"replay": "off", "gamma": 0.9}])))
-    assert "gamma changes together with replay" in " ".join(study.notes)
-
-
 def test_lr_can_be_made_a_factor(tmp_path):
     write_folders(tmp_path, make_runs(cells=[{}], rates=(0.001, 0.01)))
     assert analysis.load(tmp_path).factors == []

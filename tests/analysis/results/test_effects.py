@@ -1,5 +1,8 @@
 """Contrasts in complete and incomplete designs, and the scales across games."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -46,7 +49,11 @@ def test_a_two_by_two_by_hand(tmp_path):
         test = stats.ttest_1samp(values, 0)
         ours = effects.loc[name, ["estimate", "ci_low", "ci_high", "p"]].tolist()
         assert ours == pytest.approx([np.mean(values), *test.confidence_interval(), test.pvalue])
-    assert effects["p_holm"].min() == pytest.approx(7 * effects["p"].min())
+    assert list(effects.index[effects["primary"]]) == ["replay | target=on", "target | replay=on"]
+    # The primary family has those two on `final` and on `auc`. The other five are a family of their own.
+    for primary, tests in ((True, 4), (False, 5)):
+        family = effects[effects["primary"] == primary]
+        assert family["p_holm"].min() == pytest.approx(tests * family["p"].min())
 
 
 def test_a_contrast_with_a_missing_cell_is_left_out_and_named(tmp_path):
@@ -139,6 +146,7 @@ def test_cells_that_differ_in_two_switches_are_compared_jointly(tmp_path):
     scores = {key: SQUARE[key] for key in (("g", "on", "on"), ("g", "off", "off"))}
     effect = one_row(final_effects(scores_csv(tmp_path / "a.csv", scores, "replay", "target")))
     assert (effect["effect"], effect["estimate"]) == ("replay[off] & target[off]", -10)
+    assert np.isnan(effect["p_holm"]) and not effect["primary"]
 
 
 def test_atari_effects_across_games_use_the_papers_scale(tmp_path):
@@ -150,30 +158,75 @@ def test_atari_effects_across_games_use_the_papers_scale(tmp_path):
     assert effect[["estimate", "ci_low", "ci_high"]].tolist() == pytest.approx(expected)
 
 
-def test_other_games_are_scaled_by_their_own_full_agent_and_given_baselines(tmp_path):
-    scores = {
+THREE_GAMES = {
+    **{
         ("a", "on"): [11, 12, 13],
         ("a", "off"): [6, 7, 8],
         ("b", "on"): [99, 100, 101],
         ("b", "off"): [0, 0, 0],
-    }
-    scores |= {("hopeless", "on"): [-1, 0, 1], ("hopeless", "off"): [0, 0, 0]}
-    (tmp_path / "baselines.csv").write_text("Game;Random;Human\na;2,0;22\nb;0;50\n")
-    study = analysis.load(
-        scores_csv(tmp_path / "a.csv", scores, "replay"), baselines=tmp_path / "baselines.csv"
-    )
-    assert one_row(study.effects, game="all", measure="final")[
-        ["estimate", "games"]
-    ].tolist() == pytest.approx([0.75, 2])
-    assert "does not clearly beat random play: hopeless" in " ".join(study.notes)
-    # A table or a figure goes into a paper without those notes.
-    assert "average 2 of 3 games" in study.effects_table().to_latex()
-    assert "2 of 3" not in study.effects_table(game="a").to_latex()
-    assert study.figure("effects").axes[0].get_title().startswith("2 of 3 games")
+    },
+    **{("flat", "on"): [-1e-9, 0, 1e-9], ("flat", "off"): [0, 0, 0]},
+}
+
+
+def test_baselines_set_the_scale_only_if_every_game_has_them(tmp_path):
+    path, baselines = scores_csv(tmp_path / "a.csv", THREE_GAMES, "replay"), tmp_path / "baselines.csv"
+    baselines.write_text("Game;Random;Human\na;2,0;22\nb;0;50\n")
+    study = analysis.load(path, baselines=baselines)
+    # In ranks the two games where replay always wins give a half each, and the flat one nothing.
+    effect = one_row(study.effects, game="all", measure="final")
+    assert (effect["estimate"], effect["games"]) == (pytest.approx(1 / 3), 3) and "rank" in effect["scale"]
     assert one_row(study.normalised, game="a", replay="on", measure="final")["mean"] == pytest.approx(50)
-    assert one_row(study.aggregates, replay="on", measure="final", aggregate="mean")[
-        "estimate"
-    ] == pytest.approx(125)
+    mean = one_row(study.aggregates, replay="on", measure="final", aggregate="mean")
+    assert mean["estimate"] == pytest.approx(125) and "lack of a human score: flat" in " ".join(study.notes)
+
+    baselines.write_text(baselines.read_text() + "flat;0;1\n")
+    effect = one_row(analysis.load(path, baselines=baselines).effects, game="all", measure="final")
+    assert (effect["estimate"], effect["scale"]) == (pytest.approx((5 / 20 + 2) / 3), "random 0, human 1")
+
+
+def test_the_scale_across_games_favours_no_cell(tmp_path):
+    path = scores_csv(tmp_path / "a.csv", THREE_GAMES, "replay")
+    usual, turned = (final_effects(path, reference={"replay": level}) for level in ("on", "off"))
+    assert usual[["game", "estimate", "ci_low"]].equals(turned[["game", "estimate", "ci_low"]])
+
+
+def test_the_outcome_drops_no_game_of_the_real_minatar_study():
+    study = analysis.load(Path(__file__).parents[3] / "results/minatar.csv")
+    assert set(study.effects[study.effects["game"] == "all"]["games"]) == {3}
+    assert "on freeway" in study.findings()[0] and "did not clearly beat" in study.findings()[0]
+    assert any(
+        re.match("The games disagree about the deep network.* hurts on freeway", s) for s in study.findings()
+    )
+
+
+def test_a_game_that_lacks_a_cell_is_counted_out_in_the_table(tmp_path):
+    study = analysis.load(scores_csv(tmp_path / "a.csv", dict(list(THREE_GAMES.items())[:-1]), "replay"))
+    assert "the 2 of 3 games" in study.effects_table().to_latex()
+    assert "2 of 3" not in study.effects_table(game="a").to_latex()
+
+
+def test_the_iqm_and_the_probability_of_improvement_need_no_human_scores(tmp_path):
+    study = analysis.load(scores_csv(tmp_path / "a.csv", THREE_GAMES, "replay"))
+    ranks = [7, 9, 11] * 2 + [1, 6, 11]  # in twelfths
+    iqm = one_row(study.aggregates, replay="on", measure="final", aggregate="iqm")["estimate"]
+    assert iqm == pytest.approx(stats.trim_mean(np.repeat(ranks, 4), 0.25) / 12)
+    assert one_row(study.improvement)["probability"] == pytest.approx((1 + 1 + 0.5) / 3)
+    profile = study.figure("profile").axes[0].lines[0]
+    np.testing.assert_allclose(
+        profile.get_ydata(), [np.mean(np.array(ranks) / 12 > x) for x in profile.get_xdata()]
+    )
+
+
+def test_each_games_own_deep_network_is_one_part_across_games(tmp_path):
+    scores = {
+        ("a", "conv"): [5, 6, 7],
+        ("a", "linear"): [1, 2, 3],
+        ("b", "mlp"): [5, 6, 7],
+        ("b", "linear"): [1, 2, 3],
+    }
+    primary = one_row(final_effects(scores_csv(tmp_path / "a.csv", scores, "q")), primary=True)
+    assert (primary["game"], primary["estimate"]) == ("all", 0.5)
 
 
 @pytest.mark.parametrize(

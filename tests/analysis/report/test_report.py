@@ -25,7 +25,7 @@ from tests.analysis.made_up_studies import (
     write_folders,
 )
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 AWKWARD = ["<script>a&b", "=1+1", r"50%_$x^$ #{\bad}~", "[é|β 游*"]
 
 
@@ -56,7 +56,17 @@ def test_the_command_writes_everything_without_torch(runs, tmp_path):
     assert all(
         words in done.stdout for words in ("Table 3", "Table 4", "316.8", "best of 24", "†", "Findings")
     )
-    figures = ("cells", "effects", "score", "q_mean", "overestimation", "normalised", "rates")
+    figures = (
+        "summary",
+        "cells",
+        "effects",
+        "score",
+        "q_mean",
+        "overestimation",
+        "normalised",
+        "profile",
+        "rates",
+    )
     assert {path.stem for path in tmp_path.glob("figures/*.pdf")} == set(figures)
     assert all(
         (tmp_path / f"table{number}.{kind}").exists() for number in "34" for kind in ("md", "tex", "csv")
@@ -67,7 +77,6 @@ def test_the_command_writes_everything_without_torch(runs, tmp_path):
     assert set(effects["game"]) == {"all", "breakout", "enduro"}
     page = (tmp_path / "report.html").read_text()
     assert re.findall("<h2>(.*?)</h2>", page) == [
-        "Findings",
         "Tables",
         "Figures",
         "Method",
@@ -75,6 +84,9 @@ def test_the_command_writes_everything_without_torch(runs, tmp_path):
     ]
     assert set(re.findall('(?:src|href)="(#|data:|.)', page)) == {"#", "data:"}
     assert page.count("<img") == len(figures)
+    assert page.index("<img") < page.index("Without replay, the agent") < page.index("<table")
+    assert re.search("<details><summary>Exploratory((?!</details>).)*replay:target", page.replace("\n", ""))
+    assert {*pd.read_csv(tmp_path / "effects.csv", dtype=str)["primary"]} == {"true", "false"}
 
 
 def test_help_and_wrong_paths_need_no_heavy_import():
@@ -91,19 +103,6 @@ def test_a_single_run_gets_a_whole_report(tmp_path, capsys):
     assert table[["replay_target_n", "no_replay_target_n"]].iloc[0].tolist() == [0, 1]
 
 
-def test_findings_claim_only_what_holds(tmp_path):
-    scores = {("g", "on", "on"): [50, 52, 51], ("g", "on", "off"): [51, 50, 52]}
-    scores |= {("g", "off", "on"): [10, 12, 10], ("g", "off", "off"): [11, 9, 11]}
-    replay, target, *_ = analysis.load(scores_csv(tmp_path / "a.csv", scores, "replay", "target")).findings()
-    assert "replay=on rather than off changes the final score by +40.5" in replay and "holds" in replay
-    assert "target=on" in target and "could be chance" in target and "3 seeds detect" in target
-
-
-def test_equal_cells_are_called_equal(tmp_path):
-    path = scores_csv(tmp_path / "a.csv", {("g", "on"): [1, 2], ("g", "off"): [1, 2]}, "double")
-    assert "double=on and off give the same final score in every seed" in analysis.load(path).findings()[0]
-
-
 def test_the_figures_show_the_numbers(runs):
     study = analysis.load(runs)
     seeds = study.seeds[(study.seeds["game"] == "enduro") & (study.seeds["measure"] == "final")]
@@ -116,7 +115,7 @@ def test_the_figures_show_the_numbers(runs):
     effect = one_row(study.effects, game="all", measure="auc", effect="replay")
     bar = study.figure("effects", "auc").axes[0].collections[0].get_segments()[0]
     assert bar[:, 0].tolist() == [effect["ci_low"], effect["ci_high"]]
-    with pytest.raises(analysis.InputError, match=r"no figure 'q_error'. It has cells"):
+    with pytest.raises(analysis.InputError, match=r"no figure 'q_error'. It has summary"):
         study.figure("q_error")
 
 
@@ -132,7 +131,7 @@ def test_the_terminal_shows_only_what_the_study_can_say(tmp_path, capsys):
     runs = write_folders(tmp_path / "runs", make_runs(cells=[{}, {"gamma": 0.9}], seeds=1))
     assert main([str(runs), "--out", str(tmp_path / "report"), "--no-figures"]) == 0
     shown = capsys.readouterr().out
-    assert "0.99 − 0.9" in shown and "One seed, so no interval" in shown
+    assert "gamma=0.99 rather than gamma=0.9" in shown and "One seed, so no interval" in shown
     assert not re.search("Table 3|Holm|Welch|interaction", shown)
 
 
@@ -197,6 +196,19 @@ def test_a_report_replaces_only_its_own_files(runs, tmp_path, capsys):
         (["--name-pattern", "("], "no regular expression"),
         (["--baselines", "absent.csv"], "absent.csv is no file"),
         (["--score", "q_mean"], "the inputs are run folders"),
+        (["--where", "replya=on"], "no run has the setting 'replya'. They have 'replay'"),
+        (["--where", "game=brekout"], "no level 'brekout'. It has 'breakout'"),
+        (["--where", "q=linear", "--where", "replay=off"], "no run has q=linear and replay=off"),
+        (["--compare", "target=off"], "takes two cells"),
+        (["--compare", "target=of vs target=on"], "no level 'of'. It has 'off'"),
+        (["--compare", "game=enduro vs game=breakout"], "Use --where"),
+        (["--tune", "target.perod"], "no run has the setting 'target.perod'"),
+        (["--tune", "lr", "--factor", "lr"], "cannot also be chosen"),
+        (["--margin", "-1"], "a number above 0"),
+        (["--margin", "20"], "too large for the scale across 2 games"),
+        (["--measure", "finale"], "one of 'final'"),
+        (["--labels", "absent.yaml"], "absent.yaml is no file"),
+        (["--lr", "history"], "--lr"),
         (["--save-csv", __file__], "exists already"),
     ],
 )

@@ -1,0 +1,111 @@
+"""What a primary comparison came to: slower, worse, the same, or not settled."""
+
+import math
+from collections.abc import Sequence
+
+from analysis.design.names import FULL_AGENT
+from analysis.report import words
+from analysis.report.words import capital, joined
+from analysis.results import Results
+from analysis.results.comparisons import Comparison, Split
+
+MIXED, HELPS, HURTS, SAME, OPEN, BLOCKED = SUMMARIES = (
+    *("Mixed results", "Helps", "Hurts", "No difference that matters", "Not settled", "Cannot be judged"),
+)
+
+
+def summary(group: Sequence[Comparison], sign: int) -> str:
+    if group[0].obstacle:
+        return BLOCKED
+    helps = {sign * c.worth[m].value > 0 for c in group for m, effect in c.effects.items() if effect.holds}
+    if len(helps) == 2 or any(c.split for c in group):
+        return MIXED
+    if helps:
+        return HELPS if True in helps else HURTS
+    return SAME if all(_is_negligible(c) or _is_identical(c) for c in group) else OPEN
+
+
+def headline(results: Results, group: Sequence[Comparison]) -> str:
+    first = group[0]
+    part = first.change.part
+    if len(group) > 1:
+        clauses = [f"{words.context(results, c.change)}, {_clause(results, c)}" for c in group]
+        return f"{capital(part or '')}: {'; '.join(clauses)}."
+    having, lacking = (words.cell_in_a_sentence(results, side) for side in words.sides(results, first.change))
+    topic = part or f"{having} rather than {lacking}"
+    subject = _subject(results, first)
+    topic += f", {words.context(results, first.change)}," * bool(part and subject != "the agent")
+    if first.obstacle:
+        return f"No finding for {topic.rstrip(',')}."
+    if first.split:
+        return f"The games disagree about {topic.rstrip(',')}: {_disagreement(results, first.split)}."
+    if outcome := _outcome(results, first):
+        if part:
+            return f"{'With' if first.change.kind == 'added' else 'Without'} {part}, {subject} {outcome}."
+        base, variant = (lacking, having) if first.change.kind == "added" else (having, lacking)
+        return f"Compared with {base}, {variant} {outcome}."
+    if _is_identical(first) or _is_negligible(first):
+        return f"{capital(topic)} makes {_undecided(results, first)}."
+    return f"The effect of {topic} is {_undecided(results, first)}."
+
+
+def _subject(results: Results, comparison: Comparison) -> str:
+    base, names = comparison.change.base, results.names
+    name = names.given_name(base)
+    if name == FULL_AGENT or (name is None and names.role(base) == names.layout.full):
+        return "the agent"
+    return name or f"the agent ({names.cell(base)})"
+
+
+def _clause(results: Results, comparison: Comparison) -> str:
+    if comparison.split:
+        return f"the games disagree ({_disagreement(results, comparison.split)})"
+    outcome = _outcome(results, comparison)
+    return f"the agent {outcome}" if outcome else _undecided(results, comparison)
+
+
+def _disagreement(results: Results, split: Split) -> str:
+    better, worse = (
+        f"on {joined([*map(results.names.game_in_text, games)], 5)}" if games else "on average"
+        for games in (split.better_on, split.worse_on)
+    )
+    return f"{'in the end' if split.measure == 'final' else 'over training'} it helps {better}, and hurts {worse}"
+
+
+def _outcome(results: Results, comparison: Comparison) -> str:
+    """What the changed agent does, against the one that it was made from. Empty if no difference holds."""
+    turn, sign = 1 if comparison.change.kind == "added" else -1, results.options.sign
+    better = {
+        m: turn * sign * comparison.worth[m].value > 0 for m, e in comparison.effects.items() if e.holds
+    }
+    pace = {True: "learns faster", False: "learns more slowly", None: ""}[better.get("auc")]
+    if "final" in better:
+        ends = "ends " + (("lower", "higher") if sign > 0 else ("worse", "better"))[better["final"]]
+        return f"{pace} {'and' if len(set(better.values())) == 1 else 'but'} {ends}" if pace else ends
+    if not pace:
+        return ""
+    if comparison.lead.is_negligible or comparison.lead.estimate[1:3] == (0, 0):
+        return f"{pace}, but ends the same"
+    return f"{pace} (where it ends is not settled)"
+
+
+def _undecided(results: Results, comparison: Comparison) -> str:
+    if _is_identical(comparison):
+        return "no difference in any seed"
+    if _is_negligible(comparison):
+        return f"no difference that matters (less than {results.options.margin:g})"
+    if math.isnan(comparison.lead.estimate.low):
+        return "not settled, since one seed gives no interval"
+    within = [m for m, effect in comparison.effects.items() if effect.is_negligible]
+    if within:
+        measure = words.measure_name((), within[0])
+        return f"less than {results.options.margin:g} in the {measure}, but otherwise not settled"
+    return f"not settled by {comparison.lead.result.n} seeds"
+
+
+def _is_identical(comparison: Comparison) -> bool:
+    return all(effect.estimate[1:3] == (0, 0) for effect in comparison.effects.values())
+
+
+def _is_negligible(comparison: Comparison) -> bool:
+    return all(effect.is_negligible for effect in comparison.effects.values())

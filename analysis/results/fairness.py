@@ -1,0 +1,99 @@
+"""Whether a difference between cells can be put down to what was changed."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from analysis.design import Design
+from analysis.design.cells import Cell, shared_candidates
+from analysis.design.contrasts import Contrast
+from analysis.design.factors import DERIVED
+from analysis.design.parts import ON_AND_OFF, PLAIN
+from analysis.model.errors import listing
+from analysis.model.settings import NONE, UNSET, as_number
+
+# What a part is made of, or what the trainer fills in from a changed environment.
+_OWN_ENDINGS = (".cls", ".source", ".convs", ".hidden")
+_FROM_THE_ENVIRONMENT = ("env.layout", "env.pixel_scale", "env.max_episode_steps", "history", "q.")
+
+
+def terms_of(contrast: Contrast, cells: Sequence[Cell], design: Design) -> tuple[list[list[int]], str]:
+    """The candidates on which each cell is compared, and what stands in the way of attributing the result."""
+    shared = shared_candidates(cells, design.roles.tuned)
+    if not all(shared):
+        return [[] for _ in cells], _untried(cells, design)
+    if contrast.kind in ("asked", "outside"):  # those two cells are the question, whatever differs
+        return shared, ""
+    changed = _unbalanced(contrast, cells, design.roles.factors)
+    if design.is_written_down and contrast.pair and "lr" not in changed:  # and so is a study's own variant
+        return shared, ""
+    confounds = [key for key in riders(contrast, cells, design) if _confounds(key, changed, cells)]
+    if confounds or (contrast.kind == "joint" and len(changed) > 1):
+        return shared, _confounded(changed, confounds, cells, design)
+    return shared, ""
+
+
+def riders(contrast: Contrast, cells: Sequence[Cell], design: Design) -> Iterator[str]:
+    """The settings that differ along with the factors, apart from those that make up a part."""
+    for key in _unbalanced(contrast, cells, design.roles.followers):
+        is_subkey = key.partition(".")[0] in design.roles.factors
+        is_own = key.endswith(_OWN_ENDINGS) or any(c.settings.get(key, NONE) == NONE for c in cells)
+        if key not in DERIVED and not (is_subkey and is_own):
+            yield key
+
+
+def _unbalanced(contrast: Contrast, cells: Sequence[Cell], keys: Sequence[str]) -> list[str]:
+    found = []
+    for key in keys:
+        if not any(key in cell.first.unused for cell in cells):
+            totals: dict[str | None, float] = defaultdict(float)
+            for (_, weight), cell in zip(contrast.weights, cells, strict=True):
+                totals[cell.settings.get(key)] += weight
+            found += [key] * any(abs(total) > 1e-9 for total in totals.values())
+    return found
+
+
+def _confounds(key: str, changed: list[str], cells: Sequence[Cell]) -> bool:
+    if "steps" in changed or any(key.startswith(f"{factor}.") for factor in changed):
+        return False
+    if any(factor.startswith(("env.kwargs", "env.wrappers")) for factor in changed):
+        return not key.startswith(_FROM_THE_ENVIRONMENT)
+    if all(cell.first.whole_config for cell in cells):
+        return True
+    # Another project's settings hold names and folders, and a named algorithm brings its own hyperparameters.
+    levels = {cell.settings.get(factor, UNSET) for cell in cells for factor in changed}
+    is_one_setting = set(changed) <= set(PLAIN) or all(map(_is_quantity, levels))
+    return is_one_setting and all(_is_quantity(cell.settings.get(key, UNSET)) for cell in cells)
+
+
+def _is_quantity(level: str) -> bool:
+    return as_number(level) is not None or any(level in pair for pair in ON_AND_OFF)
+
+
+def _confounded(changed: list[str], confounds: list[str], cells: Sequence[Cell], design: Design) -> str:
+    together = f"{listing([*changed, *confounds])} change together"
+    if len(cells) != 2:
+        return f"{together}. Vary them one at a time"
+    layout = design.games[cells[0].game].layout
+    variant, base = sorted(cells, key=lambda cell: layout is not None and cell.levels == layout.full)
+    first, *rest = (*changed, *confounds)
+    alone = [f"{first}={variant.settings.get(first, UNSET)}"]
+    alone += [f"{key}={base.settings[key]}" for key in rest if key in base.settings]
+    return f"{together}. Run {' '.join(alone)}, or name the two cells with --compare"
+
+
+def _untried(cells: Sequence[Cell], design: Design) -> str:
+    tuned = design.roles.tuned
+    tried = [
+        {key: dict.fromkeys(c[i] for c in cell.candidates) for i, key in enumerate(tuned)} for cell in cells
+    ]
+    keys = [
+        key for key in tuned if len({tuple(own[key]) for own in tried if UNSET not in own[key]}) > 1
+    ] or tuned
+    what = "learning rate" if list(keys) == ["lr"] else f"value of {' and '.join(keys)}"
+    if len(cells) != 2:
+        return f"the cells have no {what} in common. Run them all on one grid"
+    runs = (
+        " ".join([design.names.spelled(cell.levels), *(f"{key}={','.join(other[key])}" for key in keys)])
+        for cell, other in zip(cells, reversed(tried), strict=True)
+    )
+    return f"the two cells have no {what} in common. Run {', or '.join(runs)}"
