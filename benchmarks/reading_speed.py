@@ -24,15 +24,20 @@ def seconds_to_read(*inputs: Path) -> str:
 def time_runs(folder: Path, count: int) -> list[str]:
     cells = [{"history": history} for history in range(count // SEEDS // len(RATES))]
     runs = make_runs(cells=cells, seeds=SEEDS, rates=RATES, evaluations=EVALUATIONS)
-    folders = write_folders(folder / "runs", runs)
-    table = write_long_csv(folder / "long.csv", runs, ("game", "history", "lr", "seed"))
+    folders, keys, half = folder / "runs", ("game", "history", "lr", "seed"), count // 2
+    write_folders(folders / "second", runs[half:])
+    table = write_long_csv(folder / "long.csv", runs, keys)
+    twice = [
+        write_folders(folders / "first", runs[:half]),
+        write_long_csv(folder / "half.csv", runs[:half], keys),
+    ]
     (downloads := folder / "downloads").mkdir()
     for run in runs:
         name = " ".join(f"{key}={run['config'][key]}" for key in ("history", "lr", "seed"))
         rows = [{"Wall time": row["step"], "Step": row["step"], "Value": row["score"]} for row in run["rows"]]
         write_csv(downloads / f"{name}.csv", rows)
     del runs
-    return [seconds_to_read(*inputs) for inputs in ([folders], [table], [folders, table], [downloads])]
+    return [seconds_to_read(*inputs) for inputs in ([folders], [table], twice, [downloads])]
 
 
 def time_events(folder: Path) -> str:
@@ -44,7 +49,9 @@ def time_events(folder: Path) -> str:
 
 
 def main() -> None:
-    print("| runs | run folders | one long CSV | both | a TensorBoard CSV each |\n|--:|--:|--:|--:|--:|")
+    print(
+        "| runs | run folders | one long CSV | half of them, as both | a TensorBoard CSV each |\n|--:|--:|--:|--:|--:|"
+    )
     for count in map(int, sys.argv[1:] or (375, 5_000, 50_000)):
         with tempfile.TemporaryDirectory() as folder:
             print(f"| {count:,} | {' | '.join(time_runs(Path(folder), count))} |", flush=True)

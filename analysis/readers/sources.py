@@ -36,7 +36,7 @@ class Searched:
 def inode_of(path: Path) -> Inode | None:
     try:
         status = path.stat()
-    except OSError:
+    except (OSError, ValueError):
         return None
     return status.st_dev, status.st_ino
 

@@ -13,6 +13,7 @@ from analysis.model.settings import settings_of
 from analysis.readers.names import matched_settings, split_name
 from analysis.readers.reading import Log
 
+_HOME = os.path.expanduser("~")  # noqa: PTH111 (Path.home() raises where there is none). A user may be `hero`
 _USUAL_FILE = re.compile(r"(^|[._-])(monitor|progress|evaluations|results?)$")
 _CLEANRL_RUN = re.compile(r"(?P<game>.+)__(?P<exp_name>.+)__(?P<seed>\d+)__\d{10}")
 _TIME = re.compile(
@@ -39,7 +40,7 @@ class Name:
 def parts_of(log: Log) -> list[str]:
     """The folders, and the file's name unless every log has that one."""
     path = Path(os.path.abspath(log.path))  # noqa: PTH100 (a link's own name may be what tells)
-    folders = path.relative_to(Path.home()).parts if path.is_relative_to(Path.home()) else path.parts[1:]
+    folders = path.relative_to(_HOME).parts if path.is_relative_to(_HOME) else path.parts[1:]
     stem = "" if log.kind == "events" else _USUAL_FILE.sub("", log.stem or path.stem)
     return [*folders[:-1], *([stem] if stem else [])]
 

@@ -18,6 +18,11 @@ from analysis.readers.sheet import Sheet
 
 MONITOR_COLUMNS = ("r", "l", "t")
 STEP = "time.total_timesteps"
+_EVALUATED = {
+    "eval/mean_reward": "results",
+    "eval/mean_ep_length": "ep_lengths",
+    "eval/success_rate": "successes",
+}
 _ZOO_ARGUMENTS = ("algo", "env", "seed", "env_kwargs")  # the rest of args.yml is about logging and saving
 
 
@@ -103,18 +108,12 @@ def read_evaluations(path: Path) -> Reading:
                 raise UnknownKind(
                     f"{path} is of no known kind: evaluations.npz has 'timesteps' and 'results'."
                 )
-            names = {
-                "eval/mean_reward": "results",
-                "eval/mean_ep_length": "ep_lengths",
-                "eval/success_rate": "successes",
-            }
             steps = arrays["timesteps"].astype(float).reshape(-1)
-            episodes = {
-                metric: arrays[name].astype(float) for metric, name in names.items() if name in arrays
-            }
-            series = {
-                m: {"step": steps, "score": e.reshape(len(steps), -1).mean(axis=1)}
-                for m, e in episodes.items()
+            check_rows(path, len(steps))
+            by_episode = {
+                metric: arrays[name].astype(float).reshape(len(steps), -1)
+                for metric, name in _EVALUATED.items()
+                if name in arrays and arrays[name].size
             }
     except InputError:
         raise
@@ -123,7 +122,7 @@ def read_evaluations(path: Path) -> Reading:
             f"{path} does not hold whole arrays of numbers ({error}). Pickled arrays are never loaded. "
             "Copy it again, or move it away."
         ) from None
-    check_rows(path, len(steps))
+    series = {metric: {"step": steps, "score": values.mean(axis=1)} for metric, values in by_episode.items()}
     return Reading(logs=[Log(path, "sb3", series, kind="evaluations")])
 
 

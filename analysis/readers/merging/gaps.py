@@ -1,7 +1,8 @@
 """Runs whose settings are known only in part, beside the trainer's own."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from analysis.model.errors import count, listing
 from analysis.model.options import Options
@@ -9,7 +10,7 @@ from analysis.model.runs import Run
 from analysis.model.settings import IDENTITY, PROTOCOL_KEYS, SWITCHES, key_name, recipe_of
 from analysis.readers.merging.defaults import ADDED
 
-_NAMES_AN_AGENT = ("tool", "algo", "algorithm", "agent", "method")
+_NAMES_AN_AGENT = ("tool", "algo", "algorithm", "agent", "method", "variant")
 
 
 def expand_rest(runs: list[Run]) -> None:
@@ -40,27 +41,36 @@ def expand_rest(runs: list[Run]) -> None:
 
 
 def mark_outsiders(runs: list[Run], options: Options) -> None:
-    """A run with a setting that ours do not have came from another program."""
-    ours = [run for run in runs if run.whole_config]
-    if not ours or len(ours) == len(runs):
+    """A run came from another program if it has a setting that ours do not have, or none of ours."""
+    ours, others = ([run for run in runs if run.whole_config == whole] for whole in (True, False))
+    if not ours or not others:
         return
-    our_keys = {key for run in ours for key in (*run.settings, *run.unused)} | {*IDENTITY, *ADDED, "rest"}
+    our_keys = {key for run in ours for key in (*run.settings, *run.unused)} | {*ADDED, "rest"}
+    our_keys -= {*IDENTITY, *PROTOCOL_KEYS}
+    foreign = _telling_keys(others, options) - {*our_keys, *IDENTITY, *PROTOCOL_KEYS}
     our_protocols = {_protocol(run) for run in ours}
-    others = [run for run in runs if not run.whole_config]
-    values = defaultdict(list)
+    runs_in_file = Counter(run.file for run in others)
     for run in others:
-        for key in run.settings.keys() - our_keys:
-            values[key].append(run.settings[key])
-    foreign = {
+        own = [key for key in run.settings if key in foreign]
+        if not own and (our_keys.isdisjoint(run.settings) or _protocol(run) not in our_protocols):
+            file = Path(run.file).absolute()
+            run.settings.setdefault("variant", file.stem if runs_in_file[run.file] > 1 else file.parent.name)
+            own = ["variant"]
+        run.named_by = tuple([key for key in _NAMES_AN_AGENT if key in own] or own[:2])
+
+
+def _telling_keys(runs: list[Run], options: Options) -> set[str]:
+    """All but those that the user ignores, and ids, which differ in every run."""
+    values = defaultdict(list)
+    for run in runs:
+        for key, value in run.settings.items():
+            values[key].append(value)
+    return {
         key
         for key, seen in values.items()
-        if key in _NAMES_AN_AGENT or len(set(seen)) < len(seen) or len(seen) == 1  # else it is a run's id
+        if key in _NAMES_AN_AGENT or len(set(seen)) < len(seen) or len(seen) == 1
         if not any(fnmatchcase(key, key_name(pattern)) for pattern in options.ignore)
     }
-    for run in others:
-        own = [key for key in run.settings if key in foreign and key not in PROTOCOL_KEYS]
-        protocol = [] if _protocol(run) in our_protocols else [k for k in PROTOCOL_KEYS if k in run.settings]
-        run.named_by = tuple([key for key in _NAMES_AN_AGENT if key in own] or own[:2] or protocol)
 
 
 def _protocol(run: Run) -> tuple[str | None, ...]:

@@ -16,15 +16,13 @@ def spell_games(runs: list[Run]) -> None:
     spelling = one_spelling(run.game for run in named)
     ours = {run.game for run in named if run.whole_config}
     for run in named:
-        game = run.settings["game"] = spelling[run.game]
-        if game in ours or run.whole_config:
-            continue
-        if minatar := re.fullmatch(r"minatar[/_-](\w+)-v\d+", game, re.IGNORECASE):
-            run.settings |= {"env": "minatar", "game": paper.atari_name(minatar[1]) or minatar[1].lower()}
-        elif (atari := paper.atari_name(game)) and (atari in ours or "tool" in run.settings):
-            run.settings["game"] = atari
-            if re.search(r"-v\d+$", game):
-                run.settings.setdefault("env", "atari")
+        given = run.settings["game"] = spelling[run.game]
+        minatar = re.fullmatch(r"minatar[/_-](\w+)-v\d+", given, re.IGNORECASE)
+        game = (paper.atari_name(minatar[1]) or minatar[1].lower()) if minatar else paper.atari_name(given)
+        if game and not run.whole_config and given not in ours and (game in ours or "tool" in run.settings):
+            run.settings["game"] = game
+            if re.search(r"-v\d+$", given):  # its versions differ, as in sticky actions, and are not pooled
+                run.settings |= {"env": "minatar" if minatar else "atari", "env_id": given}
 
 
 def name_games(runs: list[Run], options: Options) -> list[str]:

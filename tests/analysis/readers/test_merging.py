@@ -178,6 +178,14 @@ def test_a_foreign_cell_keeps_its_name_and_takes_none_of_our_settings(tmp_path):
     ]
 
 
+def test_a_table_with_none_of_our_settings_is_a_cell_named_for_its_file(tmp_path):
+    rows = [{"game": "catch", "seed": seed, "step": 800, "score": seed} for seed in (7, 8)]
+    *_, run = runs_of(
+        write_folders(tmp_path / "runs", make_runs(cells=[{}])), write_csv(tmp_path / "ppo.csv", rows)
+    )
+    assert (run.named_by, run.settings["variant"], "gamma" in run.settings) == (("variant",), "ppo", False)
+
+
 def test_frames_and_training_returns_are_never_pooled_with_our_evaluations(tmp_path):
     rows = [{"game": "catch", "seed": 9, "frame": 3200, "train_reward": 5}]
     inputs = write_folders(tmp_path / "runs", make_runs(cells=[{}])), write_csv(tmp_path / "a.csv", rows)

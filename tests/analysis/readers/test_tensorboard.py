@@ -46,6 +46,13 @@ def test_cleanrl_runs_have_the_settings_of_their_table(tmp_path):
     assert (run.tool, run.settings["lr"], run.protocol["score"]) == ("cleanrl", "0.00025", "training returns")
 
 
+def test_versions_of_an_atari_game_share_its_name_but_no_cell(tmp_path):
+    for seed, game in enumerate(("BreakoutNoFrameskip-v4", "ALE/Breakout-v5", "MinAtar/Breakout-v1") * 2):
+        write_events(tmp_path / str(seed), [(10, seed)], exp_name="dqn", seed=seed, env_id=game)
+    study = analysis.load(tmp_path)
+    assert (study.games, set(study.cells["n"])) == (["atari/breakout", "minatar/breakout"], {2})
+
+
 def test_a_run_that_stopped_before_its_total_timesteps_is_unfinished(tmp_path):
     for seed, end in enumerate((1000, 500)):
         points = [(step, 1) for step in range(10 + seed, end, 10)]

@@ -211,3 +211,14 @@ def test_a_failed_export_says_why_and_writes_nothing(tmp_path, arguments, key, m
         done = export(tmp_path, address, *arguments, key=key)
     assert done.returncode == 2 and message in done.stderr and "Traceback" not in done.stderr
     assert [path.read_text() for path in tmp_path.glob("*.csv")] == ["mine"]
+
+
+def test_a_switch_that_names_give_only_when_it_is_on_is_off_in_the_others(tmp_path):
+    runs = make_runs(cells=[{}, {}])
+    names = [made_up.wandb_name(run) + " dueling=on" * (index < 3) for index, run in enumerate(runs)]
+    study = analysis.load(write_panel(tmp_path / "panel.csv", runs, names))
+    assert (study.factors, set(study.cells["dueling"]), set(study.cells["n"])) == (
+        ["dueling"],
+        {"on", "off"},
+        {3},
+    )
