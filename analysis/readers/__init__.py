@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis.model.errors import InputError, listing
+from analysis.model.errors import InputError, count, listing
 from analysis.model.options import Options, PathArgument
 from analysis.model.records import Inputs
 from analysis.model.runs import MEASUREMENTS, Run
@@ -36,7 +36,7 @@ def read(inputs: Sequence[PathArgument | pd.DataFrame], options: Options) -> Inp
     apply_flags(reading, options)
     reading += runs_of_logs(reading.logs, options)
     check_runs(len(reading.runs))
-    merged = merge(reading.runs, options)
+    merged = _without_tuning(merge(reading.runs, options))
     record = study.record(_tuning_runs(list(study.tuning.values()), options)) if study else None
     return Inputs(merged.runs, list(dict.fromkeys(reading.notes + merged.notes)), options, record)
 
@@ -49,8 +49,20 @@ def _read_folders(selection: Selection, options: Options) -> Reading:
     reading = Reading(heeded={"score"} if on_returns and selection.folders else set())
     for inode, folder in sorted(selection.folders.items(), key=lambda entry: str(entry[1])):
         reading.runs.append(run := read_run_folder(folder, on_returns))
-        run.chosen = selection.chosen.get(inode, frozenset())
+        if inode in selection.measured:
+            run.chosen, run.is_tuning = selection.measured[inode], False
     return reading
+
+
+def _without_tuning(reading: Reading) -> Reading:
+    """For inputs without a record. The seeds that chose a winner would flatter it."""
+    measured = [run for run in reading.runs if not run.is_tuning]
+    if not measured or len(measured) == len(reading.runs):
+        return reading
+    note = (
+        f"Left out {count(len(reading.runs) - len(measured), 'run')} of a search, which only chose settings."
+    )
+    return Reading(measured, [*reading.notes, note])
 
 
 def _tuning_runs(folders: list[Path], options: Options) -> list[Run]:

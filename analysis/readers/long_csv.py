@@ -17,7 +17,7 @@ from analysis.readers.setting_columns import Codes, find_settings, groups
 from analysis.readers.sheet import Sheet
 
 GUARD = "setting."  # a saved study puts it before a setting whose name would be read as something else
-_ABOUT_RUNS = ("cause", *(f"ablate_{name}" for name in ("format", "versions", *KEY_LISTS)))
+_ABOUT_RUNS = ("cause", *(f"ablate_{name}" for name in ("format", "versions", "tuning", *KEY_LISTS)))
 
 
 def read_long_csv(sheet: Sheet, options: Options, measured: Collection[str] = ()) -> Reading:

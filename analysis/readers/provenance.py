@@ -31,6 +31,7 @@ def add_provenance(run: Run, entries: Mapping[str, Any], prefix: str = "ablate_"
     run.whole_config = True
     for name in KEY_LISTS:
         setattr(run, name, _keys(str(entries.get(prefix + name) or "")))
+    run.is_tuning = str(entries.get(f"{prefix}tuning")).lower() == "true"
     seen = entries.get(f"{prefix}versions") or ""
     run.versions = _versions(seen if isinstance(seen, str) else json.dumps(seen))
     return run

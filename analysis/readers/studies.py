@@ -72,7 +72,8 @@ class StoredStudy:
 @dataclass
 class Selection:
     folders: dict[Inode, Path] = field(default_factory=dict)
-    chosen: dict[Inode, frozenset[str]] = field(default_factory=dict)  # what a search chose for each run
+    # Each run that a study measures, and the settings that a search chose for it.
+    measured: dict[Inode, frozenset[str]] = field(default_factory=dict)
     followed: StoredStudy | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -104,8 +105,8 @@ def select_runs(sources: Sources) -> Selection:
                 f"{found.root}: left out {count(stale, 'run')} that their study no longer names."
             )
         selection.folders = current | selection.folders
-    for study in studies:
-        selection.chosen |= dict.fromkeys(study.runs, frozenset(study.over)) if study.over else {}
+    for study in sorted(studies, key=lambda study: (len(study.over), study.name)):
+        selection.measured |= dict.fromkeys(study.runs, frozenset(study.over))
 
     offered = named or [study for inode, study in others.items() if inode in inside]
     covering = [study for study in offered if selection.folders.keys() <= study.runs.keys()]

@@ -85,7 +85,13 @@ def wandb_name(run):
 
 def wandb_config(run):
     config = {key.replace(".", "/"): value for key, value in run["config"].items()} | {"ablate_format": 1}
-    return config | ({"ablate_unused": run["record"]["unused"]} if "unused" in run.get("record", {}) else {})
+    return config | (
+        {
+            f"ablate_{key}": value
+            for key, value in run.get("record", {}).items()
+            if key in ("unused", "tuning")
+        }
+    )
 
 
 def wandb_summary(run):

@@ -2,6 +2,7 @@
 
 from itertools import product
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,6 +12,7 @@ from analysis import InputError
 from tests.analysis import made_up_studies as made_up
 from tests.analysis.made_up_studies import (
     make_runs,
+    one_row,
     results,
     write_csv,
     write_folders,
@@ -127,6 +129,28 @@ def test_runs_that_differ_in_any_setting_stay_apart_whatever_the_order_of_inputs
     assert study.notes == shuffled.notes
 
 
+@settings(max_examples=40)
+@given(
+    st.sets(
+        st.sampled_from(["algo", "gamma", "device", "study", "frames", "target"]), min_size=1, max_size=3
+    ),
+    st.booleans(),
+    st.randoms(use_true_random=True),
+)
+def test_plain_tables_keep_every_cell_apart_however_their_rows_are_dealt(columns, seeds_shared, random):
+    cells = random.sample(list(product((0, 1), repeat=len(columns))), 2 ** len(columns) // 2 + 1)
+    frame = pd.DataFrame(
+        dict(zip(sorted(columns), cell, strict=True))
+        | {"game": "g", "seed": seed + 2 * index * (not seeds_shared), "step": step, "score": index}
+        | {"loss": random.random()}
+        for index, cell in enumerate(cells)
+        for seed in (0, 1)
+        for step in (10, 20, 30)
+    ).sample(frac=1, random_state=random.randrange(100))
+    final = analysis.load(frame).cells.query("measure == 'final'")
+    assert sorted(zip(final["mean"], final["n"], strict=True)) == [(index, 2) for index in range(len(cells))]
+
+
 def test_the_names_of_folders_change_nothing(tmp_path):
     runs = make_runs(["a", "b"], [{}, {"gamma": 0.9}, {"history": 1}], rates=(0.1, 0.2))
     forward, backward = (analysis.load(write_folders(tmp_path / str(k), runs[::k])) for k in (1, -1))
@@ -171,6 +195,8 @@ def test_a_foreign_cell_keeps_its_name_and_takes_none_of_our_settings(tmp_path):
         (("algo",), "sb3")
     ] * 3
     assert runs[-1].settings == {"game": "catch", "algo": "sb3", "seed": "7", "env": "catch"}
+    study = analysis.load(*inputs)
+    assert one_row(study.cells, algo="sb3", measure="final")["n"] == 3 and study.problems.empty
     assert "did not record" not in notes_of(*inputs)
     analysis.load(*inputs).to_csv(tmp_path / "saved.csv")
     assert [(run.named_by, run.settings) for run in runs_of(tmp_path / "saved.csv")] == [

@@ -9,7 +9,7 @@ from analysis.model.options import Options
 from analysis.readers import read
 from analysis.readers.long_form import long_csv_text
 from tests.analysis.made_up_studies import make_runs, write_csv, write_folders
-from tests.analysis.readers.shapes import runs_of
+from tests.analysis.readers.shapes import SHAPES, notes_of, runs_of
 
 
 def folders(out, name, **config):
@@ -97,6 +97,15 @@ def test_tuning_runs_are_never_measured(tmp_path):
             "0.7": set(),
             "0.9": {"lr"},
         }
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_tuning_runs_are_known_without_a_record_too(tmp_path, shape):
+    runs = make_runs(cells=[{}], seeds=4)
+    tuning = SHAPES[shape](tmp_path / "a", [run | {"record": {"tuning": True}} for run in runs[:3]])
+    measured = SHAPES[shape](tmp_path / "b", [runs[3] | {"record": {"tuning": False}}])
+    assert [run.seed for run in runs_of(tuning, measured)] == ["3"] and len(runs_of(tuning)) == 3
+    assert "Left out 3 runs of a search" in notes_of(tuning, measured)
 
 
 @pytest.mark.parametrize(
