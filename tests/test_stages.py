@@ -1,6 +1,5 @@
 """`tune.over` and `until.width`: stages that follow from results."""
 
-import csv
 import json
 import shlex
 import shutil
@@ -13,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from running import SHORT, rows
 
+import analysis
 from ablate.errors import UsageError
 from ablate.launching import planning, reporting
 from ablate.launching.launch import launch
@@ -123,6 +123,8 @@ def test_the_command_line_wins_over_the_file_and_a_studys_learning_rates_join_th
         ("replay=on,off until=0.1", "until.width=0.2"),
         ("replay=on,off until.width=0", "greater than 0"),
         ("replay=on,off until.width=1 until.max_seeds=2", "greater than or equal to"),
+        ("env=gym game=CartPole-v1,Acrobot-v1 replay=on,off until.width=50", "scale from about 0 to 1"),
+        ("env=gym game=CartPole-v1,Acrobot-v1 replay=on,off margin=25", "scale from about 0 to 1"),
         ("gamma=range(0.1,0.9,0.1) until.width=1 until.max_seeds=9000", "Lower until.max_seeds"),
     ],
 )
@@ -138,22 +140,16 @@ def test_a_stage_adds_seeds_but_never_more_than_doubles_or_passes_the_limit(seed
     assert count >= min(most, 2 * seeds, seeds * ratio**2)
 
 
-def primary_widths(report):
-    with (report / "effects.csv").open(encoding="utf-8-sig") as file:
-        return [
-            float(r["ci_high"]) - float(r["ci_low"]) for r in csv.DictReader(file) if r["primary"] == "true"
-        ]
-
-
 def test_seeds_go_only_to_the_cells_that_need_them_until_the_intervals_are_narrow(home, capsys):
     (home / "conf/study").mkdir(parents=True)
     (home / "conf/study/mine.yaml").write_text(
-        "# @package _global_\nvariants: ['', q=linear, gamma=0.990001]\nreference: gamma=0.99\nreport: report"
+        "# @package _global_\nvariants: ['', q=linear, gamma=0.990001]\nreference: gamma=0.99"
     )
     study = launched("study=mine until.width=0.5 until.max_seeds=60")
     seeds = Counter((run["q"], run["gamma"]) for run in settings(home, study["runs"]))
     assert seeds["conv", 0.99] == seeds["linear", 0.99] > seeds["conv", 0.990001] == 5
-    assert study["until"]["stopped"] == "width" and max(primary_widths(home / "report")) <= 0.5
+    primary = analysis.load("runs/mine.study.json").effects.query("primary")
+    assert study["until"]["stopped"] == "width" and (primary.ci_high - primary.ci_low).max() <= 0.5
     assert len(records(home / "runs")) == len(study["runs"]) and "narrow enough" in capsys.readouterr().out
 
 

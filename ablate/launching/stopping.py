@@ -16,8 +16,9 @@ from typing import Any, NamedTuple
 from ablate.config import Config
 from ablate.errors import UsageError
 from ablate.launching.reporting import analysis_command
-from ablate.storage.identity import run_folder, settings_hash
+from ablate.storage.identity import all_settings, as_typed, run_folder
 from ablate.storage.records import FORMAT
+from ablate.sweeps.mentions import is_kept, is_same_level
 from ablate.sweeps.question import FIRST_BATCH, Until
 from ablate.sweeps.study import Jobs, Study
 
@@ -50,16 +51,18 @@ def next_count(seeds: int, width: float, until: Until) -> int:
 def look(study: Study, jobs: Jobs, entries: dict[str, Any]) -> Look:
     until = study.question.until
     assert until
-    counts, places = list(map(len, jobs)), defaultdict(list)
-    for place, job in enumerate(jobs):
-        places[settings_hash(job[0])].append(place)
-    wanted, widths = list(counts), _primary_widths(study, entries)
-    for width, ids in widths:
-        cells = [place for each in ids for place in places[each]]
+    counts, comparisons = list(map(len, jobs)), _primary_comparisons(study, entries)
+    wanted, factors = list(counts), {key for _, sides in comparisons for side in sides for key in side}
+    kept = [place for place, job in enumerate(jobs) if is_kept(job[0], study.question.options)]
+    levels = {place: _levels(jobs[place][0], factors) for place in kept}
+    for width, sides in comparisons:
+        cells = [place for place, own in levels.items() if any(_is_in(own, side) for side in sides)] or list(
+            levels
+        )
         for place in cells if width > until.width else ():
             wanted[place] = max(wanted[place], next_count(min(counts[cell] for cell in cells), width, until))
     widest, grown = (
-        max(width for width, _ in widths),
+        max(width for width, _ in comparisons),
         [n for n, old in zip(wanted, counts, strict=True) if n > old],
     )
     news = f"The widest primary interval is {widest:.3g} wide, against until.width={until.width:g}"
@@ -73,12 +76,23 @@ def look(study: Study, jobs: Jobs, entries: dict[str, Any]) -> Look:
     )
 
 
-def _primary_widths(study: Study, entries: dict[str, Any]) -> list[tuple[float, list[str]]]:
-    """Each with the ids of the runs behind it. The study's own record may be at a later stage."""
+def _levels(config: Config, factors: set[str]) -> dict[str, Any]:
+    settings = all_settings(config)
+    return {key: as_typed(settings[key]) for key in factors & settings.keys() - {*config.unused}}
+
+
+def _is_in(levels: dict[str, str], side: dict[str, str]) -> bool:
+    """A run serves every level of a key that it does not use."""
+    return all(is_same_level(key, level, side.get(key, "null")) for key, level in levels.items())
+
+
+def _primary_comparisons(study: Study, entries: dict[str, Any]) -> list[tuple[float, list[dict[str, str]]]]:
+    """The width and the cells of each. The study's own record may be at a later stage."""
     runs = [str(study.out.absolute() / run) for run in entries["runs"]]
     record = {"format": FORMAT, "superseded": [], **entries, "runs": runs}
     record["options"] = entries["options"] | {"partial": False}
-    record.pop("search", None)
+    if "search" in entries:
+        record["search"] = entries["search"] | {"runs": []}  # it still says that the cells' settings are fair
     with TemporaryDirectory() as name:
         (path := Path(name, study.source.name)).write_text(json.dumps(record))
         command = analysis_command(path, Path(name, "report"), "--no-figures")
@@ -94,4 +108,4 @@ def _primary_widths(study: Study, entries: dict[str, Any]) -> list[tuple[float, 
             "until.width has no primary comparison with an interval to narrow. "
             f"See why with python -m analysis {study.source}, or name one with compare=."
         )
-    return [(float(row["ci_high"]) - float(row["ci_low"]), row["ids"].split()) for row in rows]
+    return [(float(row["ci_high"]) - float(row["ci_low"]), json.loads(row["cells"])) for row in rows]

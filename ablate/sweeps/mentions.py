@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
+from ablate.config import Config
 from ablate.errors import UsageError, suggest
-from ablate.storage.identity import as_typed, game_label
+from ablate.storage.identity import all_settings, as_typed, game_label
 from ablate.sweeps.expansion import Combination
 from ablate.sweeps.question import Options
 
@@ -31,14 +32,30 @@ def check_mentions(options: Options, combinations: Sequence[Combination], typed:
         is_overridden = key in typed or (key == "game" and "env" in typed)
         if level is None or key == "seed" or (is_overridden and option not in typed):
             continue
-        if _plain(key, level) not in {_plain(key, each) for each in levels[key]}:
+        if not any(is_same_level(key, level, each) for each in levels[key]):
             mend = suggest(level, levels[key], f"The study has {', '.join(sorted(levels[key])[:8])}.")
             raise UsageError(f"{option} mentions {key}={level}, which no run of this study has. {mend}")
 
 
+def is_same_level(key: str, first: str, second: str) -> bool:
+    """However people and the report spell them."""
+    return _plain(key, first) == _plain(key, second)
+
+
+def is_kept(config: Config, options: Options) -> bool:
+    """Whether `where` lets some seed of it into the report."""
+    settings = all_settings(config)
+    for key, _, levels in (text.partition("=") for text in options.where):
+        if (key := key.strip()) != "seed" and key not in config.unused:
+            spellings = [as_typed(settings.get(key)), *[game_label(config)] * (key == "game")]
+            if not any(is_same_level(key, own, level) for own in spellings for level in _items(levels)):
+                return False
+    return True
+
+
 def _plain(key: str, level: str) -> str | float:
     with suppress(ValueError):
-        return float(level)
+        return float(f"{float(level):.12g}")
     text = re.sub(r"[\W_]" if key == "game" else r"\s", "", level.lower())
     return _SAME.get(text, text)
 

@@ -18,7 +18,7 @@ from ablate.storage.identity import flatten
 from ablate.sweeps.composer import Choice, Composer, is_hydra, resolved
 from ablate.sweeps.expansion import MAX_RUNS, Combination, expand, jobs_of, varying
 from ablate.sweeps.launcher import Launcher
-from ablate.sweeps.mentions import check_mentions
+from ablate.sweeps.mentions import check_mentions, is_kept
 from ablate.sweeps.overrides import Choices, combinations, parse_overrides, typed_value
 from ablate.sweeps.question import STUDY_KEYS, Question, Until, read_question, take_question
 from ablate.sweeps.search import Search, cell_from, expand_search, search_grid
@@ -90,6 +90,7 @@ def _study(composer: Composer, command: _Command, text: str) -> Study:
     if cells:
         runs = [each for tuning, _ in cells for each in tuning]
     check_mentions(options, runs, command.typed)
+    _check_scale(question, runs)
 
     rates = varying(runs, ["lr"]) if cells or "lr" not in options.factor else []
     tuned = list(dict.fromkeys([*command.over, *rates, *options.tune]))
@@ -113,6 +114,20 @@ def _study(composer: Composer, command: _Command, text: str) -> Study:
         narrowed={key: _values(measured, key) for key in command.narrowed},
         report=_report(composer, command.choices[0]),
     )
+
+
+def _check_scale(question: Question, runs: list[Combination]) -> None:
+    sizes = {
+        "margin": (question.options.margin, 0.5),
+        "until.width": (question.until and question.until.width, 1),
+    }
+    for key, (size, limit) in sizes.items():
+        if size and size >= limit:
+            recipes = {each.recipe for each in runs}
+            if len({r.game for r in recipes if is_kept(r.config, question.options)}) > 1:
+                raise UsageError(
+                    f"With several games, {key} is on a scale from about 0 to 1, and {size:g} is too much. Try 0.1."
+                )
 
 
 def _check_growth(until: Until, factors: list[str], cells: int) -> None:
