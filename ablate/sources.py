@@ -23,8 +23,9 @@ def game_versions(config: Config) -> dict[str, str]:
 
 
 def edited_since(config: Config) -> list[str]:
-    """The game and the classes whose code is no longer what this stored run was trained with."""
-    edited = [str(part.cls) for part in _own_parts(config) if code_of(part).digest != part.source]
+    """Of the game and the classes that a stored run acts with, those whose code is no longer what it was."""
+    parts = (part for part in (config.q, config.head) if part.cls)
+    edited = [str(part.cls) for part in parts if code_of(part).digest != part.source]
     if config.env.source and code_of_game(config.env, config.game).digest != config.env.source:
         edited.append(config.game)
     return edited

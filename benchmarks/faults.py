@@ -29,7 +29,10 @@ from ablate.storage.records import read_run
 from ablate.sweeps.sweep import Sweep, read_sweep
 
 # Saves come so often that many kills fall inside one, and every replay wraps round.
-COMMON = "device=cpu threads=1 checkpoint.every_s=0.02 eval.held_out=20 target.period=50 learn_start=50"
+COMMON = (
+    "device=cpu threads=1 hydra.launcher.n_jobs=1 checkpoint.every_s=0.02 eval.held_out=20 target.period=50 "
+    "learn_start=50"
+)
 GAMES = {
     "catch": "steps=2000 replay.capacity=300 epsilon.steps=500 eval.every=500 eval.steps=900",
     "minatar": "env=minatar steps=500 replay.capacity=200 epsilon.steps=200 eval.every=250 "

@@ -2,9 +2,12 @@
 
 import random
 
+import gymnasium
 import numpy as np
 import pytest
+from awkward_games import Still
 from breaking import members_in, outcome, stop_at
+from gymnasium.envs.registration import EnvSpec
 from running import cohort_of, rows, train
 
 from ablate import load_policy
@@ -130,6 +133,14 @@ def test_a_run_keeps_its_folder_unless_its_settings_now_compute_something_else(l
     members = cohort_of(f"env=gym {line}")
     assert settings_hash(prepare(members)[0]) == settings_hash(members[0])
     assert (settings_hash(members[0]) == earlier) == is_kept
+
+
+def test_the_discount_is_lower_on_minigrid_unless_it_is_given(monkeypatch):
+    monkeypatch.setattr(Still, "__module__", "minigrid.envs")
+    monkeypatch.setitem(gymnasium.registry, "Room-v0", EnvSpec("Room-v0", lambda: Still(shape=[2])))
+    monkeypatch.setattr(gymnasium.registry["Room-v0"].entry_point, "__module__", "awkward_games")
+    lines = ("game=Room-v0", "game=Room-v0 gamma=0.99", "game=CartPole-v1")
+    assert [cohort_of(f"env=gym {line}")[0].gamma for line in lines] == [0.9, 0.99, 0.99]
 
 
 def test_arguments_reach_the_environment_and_can_be_swept():

@@ -1,6 +1,6 @@
 """What settings are made of."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -19,6 +19,10 @@ Fraction = Annotated[float, Field(ge=0, le=1), Number]
 Decay = Annotated[float, Field(ge=0, lt=1), Number]
 Small = Annotated[float, Field(ge=0), Number]
 AboveZero = Annotated[float, Field(gt=0), Number]
+if TYPE_CHECKING:
+    FilledFraction = float
+else:
+    FilledFraction = Fraction | None  # null until `prepare` fills it in from the game
 
 
 class Section(BaseModel):

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from ablate.config import parts
 from ablate.config.env import Env
-from ablate.config.fields import AboveZero, Count, Fraction, Number, Part, Positive, Section
+from ablate.config.fields import AboveZero, Count, FilledFraction, Number, Part, Positive, Section
 
 # Each is a folder of conf/. These are its built-in values, the paper's first.
 SWITCHES = {
@@ -44,7 +44,7 @@ class Settings(Section):
     update_every: Positive
     epsilon: parts.Epsilon
     batch_size: Positive
-    gamma: Fraction
+    gamma: FilledFraction
     history: Annotated[Positive, Field(le=64)] | None
     clip_rewards: bool
     optimizer: parts.Optimizer

@@ -29,6 +29,7 @@ class Spec:
     time_limit: int | None = None
     sparse: bool = False  # a small image with few lit pixels
     masked: bool = False  # whether the game says which actions are legal
+    gamma: float = 0.99  # the discount, where the settings leave it to the game
     trusted: bool = True  # to give finite frames
     reading: str | None = None  # how its observations become frames, where that had to be worked out
 

@@ -53,7 +53,7 @@ def _with_defaults_for(spec: Spec, config: Config) -> Config:
     else:
         q, history = filled(config.q, name="conv", convs=((16, 3, 1),), hidden=(128,)), 1
     env = filled(config.env, max_episode_steps=spec.time_limit or DEFAULT_EPISODE_CAP)
-    return filled(config, history=history).model_copy(update={"q": q, "env": env})
+    return filled(config, history=history, gamma=spec.gamma).model_copy(update={"q": q, "env": env})
 
 
 def _with_source(switch: str, part: Part) -> Part:

@@ -4,6 +4,7 @@ env: {name: gym, max_episode_steps: null}
 game: CartPole-v1
 q: {convs: null, hidden: null}
 history: null
+gamma: null
 clip_rewards: false
 optimizer: adam
 loss: mse

@@ -21,6 +21,8 @@ from ablate.own_code import code_behind
 
 # A seeded reset leaves nothing of these behind. Any other environment is made anew for one.
 _FORGETFUL = ("gymnasium.envs.classic_control.", "gymnasium.envs.toy_text.")
+# MiniGrid has actions that do nothing. At 0.99 they are worth almost as much as the best, and the agent stands still.
+_MINIGRID_GAMMA = 0.9
 
 
 class Maker:
@@ -68,6 +70,7 @@ def _describe(env: Env, game: str) -> _Description:
     with closing(maker.make(0)[0]) as made:
         space, actions = made.observation_space, list_actions(made.action_space)
         can_draw = "rgb_array" in made.metadata.get("render_modes", ())
+        is_minigrid = any(kind.__module__.startswith("minigrid.") for kind in type(made.unwrapped).__mro__)
         if ale.is_atari(registered):
             frames = ale.frame_skip(registered, env) * wrappers_skip(made)
     reading = reading_of(space, env)
@@ -79,6 +82,7 @@ def _describe(env: Env, game: str) -> _Description:
         frames_per_step=frames,
         time_limit=registered.max_episode_steps if env.own_limit else env.max_episode_steps,
         masked=env.action_mask,
+        gamma=_MINIGRID_GAMMA if is_minigrid else Spec.gamma,
         trusted=maker.trusted,
         reading=reading.text,
     )

@@ -40,9 +40,8 @@ def reading_of(space: spaces.Space, env: Env) -> Reading:
         reading = Reading(_vector(numbers, env.pixel_scale), (size(numbers),), "float32", 1.0, text)
     notes = [reading.text]
     if any(leaf.is_bytes for leaf in images + numbers):
-        notes.append(
-            f"bytes are scaled by {env.pixel_scale:g}" if env.pixel_scale else "bytes are scaled to 0–1"
-        )
+        scales: dict[float | None, str] = {None: "bytes are scaled to 0–1", 1: "bytes are not scaled"}
+        notes.append(scales.get(env.pixel_scale, f"bytes are multiplied by {env.pixel_scale}"))
     if texts := [leaf for leaf in leaves(space) if leaf.is_text]:
         notes.append(f"text is left out ({_names(texts)})")
     return reading._replace(text="; ".join(notes))
