@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 from analysis.design.factors import Levels
@@ -43,6 +43,7 @@ class Names:
         """`layout` has the cells of all games. `one_deep`: each game's deep network, conv or mlp, is one level."""
         self.layout, self.factors, self.outside = layout, layout.factors, outside
         self._envs, self._labels, self._one_deep = envs, labels, one_deep
+        self.cell = cache(self._cell)
         self._named: dict[Levels, str] = {}
         for name, spelling in labels.cells.items():
             changes = {i: spelling[f] for i, f in enumerate(self.factors) if f in spelling}
@@ -87,7 +88,7 @@ class Names:
         """An effect's name, with the user's names for the factors in it."""
         return re.sub(r"(?<![\w.=\[/])[\w.]+", lambda word: self.factor(word.group()), text)
 
-    def cell(self, levels: Levels) -> str:
+    def _cell(self, levels: Levels) -> str:
         levels = self.role(levels)
         if levels in self._named:
             return self._named[levels]

@@ -44,7 +44,7 @@ def name_headings(results: Results) -> list[str]:
 
 
 def _decimals(cells: list[Scored]) -> int:
-    return decimals_for(sample.mean for cell in cells for sample in cell.samples.values())
+    return decimals_for(cell.estimates[measure].value for cell in cells for measure in cell.samples)
 
 
 def cells_table(results: Results, measure: str) -> Table:
@@ -52,10 +52,11 @@ def cells_table(results: Results, measure: str) -> Table:
     if not 1 < len(results.games) <= _MOST_GAME_COLUMNS:
         return all_scores_table(results)
     names, rows = results.names, []
+    decimals = {game: _decimals(cells) for game, cells in results.games.items()}
     at = {(cell.game, names.role(cell.levels)): cell for cell in results.cells}
     for levels in sorted({levels for _, levels in at}, key=names.cell_order):
         own = [at.get((game, levels)) for game in results.games]
-        scores = [cell_entry(c, measure, _decimals(results.games[c.game]) if c else 0) for c in own]
+        scores = [cell_entry(c, measure, decimals[c.game] if c else 0) for c in own]
         rows.append([Entry(names.cell(levels)), *scores, Entry(span(len(c.seeds) for c in own if c))])
     frame = frames.cells(results).query("measure == @measure")
     title = f"Each cell's {measure_name(results.cells, measure)}"

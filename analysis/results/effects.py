@@ -116,7 +116,7 @@ def score_effects(setups: Sequence[list[Setup]], scaling: Scaling, margin: float
 def diagnostic_effects(setups: Sequence[list[Setup]]) -> list[Effect]:
     """A Holm family for each diagnostic. Their units differ between games, so none is averaged across them."""
     each = [setup for own in setups for setup in own]
-    found = (in_game(setup, name, "raw") for name in DIAGNOSTICS for setup in each)
+    found = (in_game(s, name, "raw") for name in DIAGNOSTICS for s in each if name in s.cells[0].recorded)
     return _corrected(list(filter(None, found)))
 
 

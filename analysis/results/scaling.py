@@ -13,7 +13,7 @@ from analysis.model import paper
 from analysis.model.runs import Floats
 from analysis.results.baselines import PAPER_SOURCE, Baseline
 from analysis.results.scores import Scored
-from analysis.stats.aggregates import aggregated, performance_profile
+from analysis.stats.aggregates import AGGREGATES, aggregated, performance_profile
 from analysis.stats.intervals import Estimate
 from analysis.stats.samples import Combination, Sample
 from analysis.stats.scales import PooledRanks, Scale
@@ -111,13 +111,12 @@ def aggregates(
     found = []
     for (levels, measure), samples in by_cell.items():
         if len(samples) > 1 or scale == RAW:
-            results = aggregated(list(samples.values()))
+            results = aggregated(list(samples.values()), ["iqm"] if scale == RAW else AGGREGATES)
             if scale == RANKS:
                 results = {
                     name: r._replace(estimate=_within_ranks(r.estimate)) for name, r in results.items()
                 }
-            kept = {"iqm": results["iqm"]} if scale == RAW else results
-            found.append(Aggregate(shown[levels], measure, scale, samples, kept))
+            found.append(Aggregate(shown[levels], measure, scale, samples, results))
     return found
 
 

@@ -41,6 +41,8 @@ class Scored:
             name: np.array([[m[name] for m in row] for row in measured]) for name in measured[0][0]
         }
         self._samples: dict[tuple[str, tuple[int, ...]], Sample] = {}
+        self.recorded = [name for name in DIAGNOSTICS if any(name in r.curves for r in cell.runs[0])]
+        self._choices: dict[str, dict[str, Choice]] = {}
         self._diagnostics: dict[int, dict[str, Sample]] = {}
         self.samples = {name: self.sample(name) for name in self.scores}
 
@@ -64,20 +66,27 @@ class Scored:
 
     def diagnostics(self, among: Sequence[int] = ()) -> dict[str, Sample]:
         """Each seed's mean after step 0, at the preferred candidate, of the diagnostics that every seed has."""
-        k = self.preferred("final", among)
+        k = self.preferred("final", among) if self.recorded else 0
         if k not in self._diagnostics:
             runs = [row[k] for row in self.cell.runs]
-            means = {n: [mean_after_start(r, n) for r in runs] for n in DIAGNOSTICS if n in runs[0].curves}
+            means = {n: [mean_after_start(r, n) for r in runs] for n in self.recorded}
             whole = {name: own for name, own in means.items() if np.isfinite(own).all()}
             self._diagnostics[k] = {n: Sample.untuned(self.seeds, np.array(own)) for n, own in whole.items()}
         return self._diagnostics[k]
 
     def preferred(self, measure: str, among: Sequence[int] = ()) -> int:
         among = among or range(len(self.cell.candidates))
+        if len(among) == 1:
+            return among[0]
         totals = self._sign * self.scores.get(measure, self.scores["final"]).sum(axis=0)
         return among[int(totals[list(among)].argmax())]
 
     def choices(self, measure: str) -> dict[str, Choice]:
+        if measure not in self._choices:
+            self._choices[measure] = self._chosen(measure)
+        return self._choices[measure]
+
+    def _chosen(self, measure: str) -> dict[str, Choice]:
         chosen = self.cell.candidates[self.preferred(measure)]
         tried, measure = self.search or (self, measure)
         scores = tried.scores.get(measure, tried.scores["final"])

@@ -1,6 +1,7 @@
 """One cell's scores summed up over games: the mean, the median, the IQM and the performance profile."""
 
 import math
+from collections.abc import Iterable
 from functools import reduce
 
 import numpy as np
@@ -20,6 +21,23 @@ def _interquartile_mean(scores: Floats) -> float:
     return float(np.sort(scores, axis=None) @ _middle_half(scores.size)) / (scores.size / 2)
 
 
+def _iqms_without_each_seed(scores: Floats) -> Floats:
+    """From one sorting, so that the time grows with the number of runs and not with its square."""
+    order, (games, n) = scores.argsort(axis=None), scores.shape
+    ordered = scores.ravel()[order] - np.median(scores)
+    sums = np.append(0, ordered.cumsum())
+    places = np.sort(order.argsort().reshape(games, n), axis=0)
+
+    def sum_of_lowest(kept: float) -> Floats:
+        passed = places - np.arange(games)[:, None] < kept  # which of a seed's runs lie among them
+        return np.interp(kept + passed.sum(axis=0), range(len(sums)), sums) - (ordered[places] * passed).sum(
+            axis=0
+        )
+
+    size = games * (n - 1)
+    return (sum_of_lowest(3 * size / 4) - sum_of_lowest(size / 4)) / (size / 2) + np.median(scores)
+
+
 def mean_across_games(scores: Floats) -> Estimate:
     """Of `scores[games, seeds]`: t on each seed's average."""
     return t_interval(scores.mean(axis=0))
@@ -34,7 +52,7 @@ def iqm_across_games(scores: Floats) -> Estimate:
     value, (games, n) = _interquartile_mean(scores), scores.shape
     if n < 2:
         return Estimate(value)
-    without = np.array([_interquartile_mean(np.delete(scores, seed, axis=1)) for seed in range(n)])
+    without = _iqms_without_each_seed(scores)
     middle = np.sqrt(_middle_half(games)) @ scores[scores.mean(axis=1).argsort()] / (games / 2)
     return student(value, math.sqrt(max((n - 1) * without.var(), middle.var(ddof=1) / n)), n - 1)
 
@@ -63,17 +81,18 @@ def median_across_games(scores: Floats) -> Estimate:
 AGGREGATES = {"mean": mean_across_games, "median": median_across_games, "iqm": iqm_across_games}
 
 
-def aggregated(games: list[Sample]) -> dict[str, Combination]:
+def aggregated(games: list[Sample], names: Iterable[str] = AGGREGATES) -> dict[str, Combination]:
     """Each interval also holds those with the bias of tuning allowed for, upward and downward."""
     # Games with seeds of their own are independent, so any pairing of them is valid.
     shared, fewest = shared_seeds(games), min(len(sample.seeds) for sample in games)
-    versions = [
-        np.array([sample.at(shared or sample.seeds[:fewest])[0] for sample in samples])
-        for samples in (games, *([game.leaning(upward) for game in games] for upward in (False, True)))
-    ]
+    is_tuned = any(not np.array_equal(*game.values) for game in games)
+    leanings = ([game.leaning(upward) for game in games] for upward in (False, True) if is_tuned)
+    versions = [np.array([s.at(shared or s.seeds[:fewest])[0] for s in own]) for own in (games, *leanings)]
     return {
-        name: Combination(reduce(envelope, map(aggregate, versions)), versions[0].shape[1], bool(shared))
-        for name, aggregate in AGGREGATES.items()
+        name: Combination(
+            reduce(envelope, map(AGGREGATES[name], versions)), versions[0].shape[1], bool(shared)
+        )
+        for name in names
     }
 
 

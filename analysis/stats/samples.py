@@ -84,5 +84,7 @@ def combine(terms: Terms) -> Combination:
     cross_fitted, in_sample = (
         [np.where(abs(b[i]) > dust, b[i], 0.0) for b in blocks.values()] for i in (0, 1)
     )
-    estimate = envelope(welch(cross_fitted), welch(in_sample))
+    estimate = welch(cross_fitted)
+    if not all(map(np.array_equal, cross_fitted, in_sample)):
+        estimate = envelope(estimate, welch(in_sample))
     return Combination(estimate, min(map(len, blocks)), shared is not None)

@@ -154,3 +154,12 @@ def test_a_performance_profile_by_hand():
     share, low, high = aggregates.performance_profile([sample([1, 3]), sample([2, 4])], np.array([0, 2.5, 3]))
     assert share.tolist() == [1, 0.5, 0.25]
     assert (low[2], high[2]) == pytest.approx(stats.binomtest(1, 4).proportion_ci(method="wilson"))
+
+
+@quick
+@given(st.integers(1, 7), st.integers(2, 7), st.integers(0, 1000))
+def test_the_iqms_error_is_at_least_its_jackknifes(games, seeds, seed):
+    values = np.random.default_rng(seed).integers(9, size=(games, seeds)).astype(float)
+    without = [stats.trim_mean(np.repeat(np.delete(values, i, axis=1), 4), 0.25) for i in range(seeds)]
+    assert aggregates._iqms_without_each_seed(values) == pytest.approx(without)
+    assert aggregates.iqm_across_games(values).se >= np.sqrt((seeds - 1) * np.var(without)) - 1e-9
