@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from analysis.design import asking, questions
-from analysis.design.asking import Question, Vocabulary
+from analysis.design.asking import Question, Spelling, Vocabulary
 from analysis.design.budgets import Sorted, sort_runs
 from analysis.design.cells import Cell
 from analysis.design.contrasts import Contrast, Contrasts
@@ -39,7 +39,9 @@ class Design:
     games: dict[str, Game]  # those with a cell that can be scored
     started: dict[tuple[str, Levels], list[Run]]  # unfinished runs too
     searched: dict[tuple[str, Levels], Cell]  # the runs that tuned each cell, on seeds of their own
-    unanswered: list[Question]
+    unanswered: dict[
+        str, list[Spelling]
+    ]  # the comparisons that no game can make, and the cells that they lack
     problems: list[Problem]
     notes: list[str]
 
@@ -78,10 +80,20 @@ def find_design(inputs: Inputs, flags: Options) -> Design:
         games,
         {key: found.groups[key].runs for key in order},
         {key: group.cell for key, group in searched.items() if group.cell},
-        [question for question in asked if question.text not in answered],
+        {q.text: _lacking(q, games) for q in asked if q.text not in answered},
         found.problems,
         [*roles.notes, *found.notes, *labels.likely_typos(vocabulary)],
     )
+
+
+def _lacking(question: Question, games: dict[str, Game]) -> list[Spelling]:
+    def is_there(side: Spelling) -> bool:
+        return any(
+            g.layout and questions.find_cell(side, g.layout, g.cells) is not None for g in games.values()
+        )
+
+    sides = [question.left, question.right]
+    return [side for side in sides if not is_there(side)] or sides
 
 
 def _check(flags: Options, vocabulary: Vocabulary, labels: Labels, asked: Sequence[Question]) -> None:
@@ -128,7 +140,13 @@ def _names(found: Sorted, roles: Roles, reference: dict[str, str], labels: Label
     }
     envs = {game: run.settings.get("env", "") for (game, _), run in firsts.items()}
     layout = Layout(roles.factors, ours or dict.fromkeys(sorted(outside), frozenset()), reference)
-    return Names(layout, outside if ours else set(), envs, labels, one_deep)
+    # A cell's label also speaks of settings that do not vary here, and must not name a cell with other values.
+    fitting = {
+        name: spelling
+        for name, spelling in labels.cells.items()
+        if any(questions.has(run, spelling, roles.factors) for run in firsts.values())
+    }
+    return Names(layout, outside if ours else set(), envs, replace(labels, cells=fitting), one_deep)
 
 
 def _game(

@@ -7,6 +7,7 @@ from analysis.design.cells import Cell
 from analysis.design.contrasts import Contrast, Contrasts
 from analysis.design.factors import Levels
 from analysis.design.layout import Layout
+from analysis.model.runs import Run
 from analysis.model.settings import UNSET
 
 
@@ -43,19 +44,22 @@ def asked(question: Question, layout: Layout, cells: Sequence[Cell]) -> Contrast
 
 def find_cell(spelling: Spelling, layout: Layout, cells: Sequence[Cell]) -> Levels | None:
     """The factors that are not spelled are as in the full agent."""
-
-    def fits(cell: Cell) -> bool:
-        settings = {"tool": cell.first.tool} | cell.settings
-        return all(key in cell.first.unused or settings.get(key, UNSET) == v for key, v in spelling.items())
-
     wanted = layout.find(
         layout.moved({i: spelling[f] for i, f in enumerate(layout.factors) if f in spelling})
     )
     wanted = layout.full if spelling == {"tool": "ablate"} else wanted
     for cell in cells:
-        if (cell.levels == wanted or spelling.keys() & set(cell.first.named_by)) and fits(cell):
+        if (cell.levels == wanted or spelling.keys() & set(cell.first.named_by)) and has(
+            cell.first, spelling
+        ):
             return cell.levels
     return None
+
+
+def has(run: Run, spelling: Spelling, apart_from: Sequence[str] = ()) -> bool:
+    """Whether it has those settings, or no use for them."""
+    settings = {"tool": run.tool} | run.settings
+    return all(k in run.unused or k in apart_from or settings.get(k, UNSET) == v for k, v in spelling.items())
 
 
 def spelled_out(factors: Sequence[str], levels: Levels, separator: str = ", ") -> str:

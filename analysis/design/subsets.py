@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from analysis.design import Design
 from analysis.design.asking import Vocabulary, spelled, spelling
 from analysis.design.factors import Levels
+from analysis.design.questions import has
 from analysis.model.errors import InputError, nearest
-from analysis.model.settings import UNSET
 
 Selection = str | Mapping[str, object] | Iterable[str | Mapping[str, object]] | None
 
@@ -41,9 +41,5 @@ def chosen_cells(design: Design, selection: Selection) -> set[Levels]:
         vocabulary = Vocabulary(runs.values())
         for pair in settings.items():
             vocabulary.check("cells", *pair)
-        chosen |= {
-            levels
-            for levels, run in runs.items()
-            if all(key in run.unused or run.settings.get(key, UNSET) == v for key, v in settings.items())
-        }
+        chosen |= {levels for levels, run in runs.items() if has(run, settings)}
     return chosen

@@ -73,7 +73,9 @@ def answer(results: Results) -> list[str]:
     said = defaultdict(list)
     for group in groups:
         change = group[0].change
-        name = change.part or " rather than ".join(words.sides(results, change))
+        name = change.part or words.against(
+            *(words.cell_in_a_sentence(results, s) for s in words.sides(results, change))
+        )
         said[verdicts.summary(group, results.options.sign)].append(name)
     lines = (f"{verdict}: {joined(said[verdict], 10)}." for verdict in verdicts.SUMMARIES if verdict in said)
     return list(lines) if len(groups) > 1 else []
@@ -84,14 +86,17 @@ def findings(results: Results) -> list[Finding]:
         return not any(comparison.split for comparison in group)
 
     found = [_finding(results, group) for group in sorted(words.by_part(results), key=weight)]
-    for question in () if results.options.partial else results.design.unanswered:
-        if not (results.flags.where and "compare" not in results.flags.given):
-            needs = (
-                " ".join(f"{k}={v}" for k, v in side.items()) for side in (question.left, question.right)
-            )
-            advice = f"No game has finished runs of both cells. Run {', and '.join(needs)}."
-            found.append(Finding(f"No finding for {question.text}.", advice))
+    unanswered = results.design.unanswered
+    is_narrowed = results.flags.where and not results.flags.compare  # the user has set those questions aside
+    if unanswered and not is_narrowed and not results.options.partial:
+        cells = (" ".join(map("=".join, side.items())) for sides in unanswered.values() for side in sides)
+        advice = f"No game has finished runs of both cells. Run {_some(list(dict.fromkeys(cells)))}."
+        found.append(Finding(f"No finding for {_some(list(unanswered))}.", advice))
     return found
+
+
+def _some(items: Sequence[str], most: int = 3) -> str:
+    return "; ".join(items[:most]) + f"; and {len(items) - most} more" * (len(items) > most)
 
 
 def closing(results: Results) -> Iterator[str]:
@@ -201,8 +206,7 @@ def _asides(results: Results, comparison: Comparison) -> Iterator[str]:
             f"{results.names.game_in_text(g)} {_against(pair)}"
             for g, pair in comparison.scores["final"].items()
         ]
-        more = f"; and {len(scores) - _MOST_GAMES} more games" * (len(scores) > _MOST_GAMES)
-        yield f"Final scores{having} and{lacking}: {'; '.join(scores[:_MOST_GAMES])}{more}."
+        yield f"Final scores{having} and{lacking}: {_some(scores, _MOST_GAMES)}."
     for name, game, having_mean, lacking_mean in comparison.symptoms[:1]:
         where = f" on {results.names.game_in_text(game)}" * (len(results.games) > 1)
         yield f"Diagnostics{where}: {_SYMPTOMS[name]} {_against((having_mean, lacking_mean), names=(having, lacking))}."

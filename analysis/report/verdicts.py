@@ -32,7 +32,7 @@ def headline(results: Results, group: Sequence[Comparison]) -> str:
         clauses = [f"{words.context(results, c.change)}, {_clause(results, c)}" for c in group]
         return f"{capital(part or '')}: {'; '.join(clauses)}."
     having, lacking = (words.cell_in_a_sentence(results, side) for side in words.sides(results, first.change))
-    topic = part or f"{having} rather than {lacking}"
+    topic = part or words.against(having, lacking)
     subject = _subject(results, first)
     topic += f", {words.context(results, first.change)}," * bool(part and subject != "the agent")
     if first.obstacle:

@@ -66,8 +66,14 @@ def sides(results: Results, change: Change) -> tuple[str, str]:
     return results.names.cell(change.having), results.names.cell(change.lacking)
 
 
+def against(first: str, second: str, word: str = "rather than") -> str:
+    """`history=1 rather than 4`."""
+    key = first.partition("=")[0]
+    return f"{first} {word} {second if ' ' in first + second else second.removeprefix(f'{key}=')}"
+
+
 def title(results: Results, change: Change) -> str:
-    return bare(change.part) if change.part else " vs ".join(sides(results, change))
+    return bare(change.part) if change.part else against(*sides(results, change), "vs")
 
 
 def context(results: Results, change: Change) -> str:

@@ -9,8 +9,11 @@ import numpy as np
 
 from analysis.design import Design
 from analysis.design.factors import Levels
+from analysis.design.names import FULL_AGENT
+from analysis.design.parts import ESSENTIAL
 from analysis.model.errors import count, listing
 from analysis.model.options import Options
+from analysis.model.settings import UNSET
 from analysis.results.baselines import Baseline
 from analysis.results.effects import Effect, Setup
 from analysis.results.scores import Scored
@@ -74,6 +77,11 @@ def left_out(design: Design) -> Iterator[str]:
 
 
 def _design(design: Design, setups: Sequence[list[Setup]]) -> Iterator[str]:
+    layout = design.names.layout
+    chosen = [i for i in layout.varying if layout.factors[i] not in ESSENTIAL and layout.full[i] != UNSET]
+    if chosen and design.names.given_name(layout.full) == FULL_AGENT:
+        levels = listing((f"{layout.factors[i]}={layout.full[i]}" for i in chosen), 12)
+        yield f"The full agent has {levels}. --reference changes that."
     settings = [cell.settings for game in design.games.values() for cell in game.cells]
     if any(
         (s.get("double"), s.get("target")) == ("on", "off") and s.get("explore") != "noisy" for s in settings

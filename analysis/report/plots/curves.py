@@ -9,7 +9,7 @@ from matplotlib.ticker import EngFormatter, FuncFormatter
 from analysis.model.options import DIAGNOSTICS
 from analysis.report.plots.canvas import StudyFigure
 from analysis.report.plots.lines import line_figure, line_panels
-from analysis.report.plots.looks import Look, Looks
+from analysis.report.plots.looks import RANDOM_PLAY, Looks
 from analysis.results import Results
 from analysis.results.curves import Line
 
@@ -27,7 +27,7 @@ def draw_curves(name: str, results: Results, measure: str) -> StudyFigure:
         plot_lines(ax, own, name, results, measure, looks)
     figure.supxlabel(step_label(lines, measure))
     figure.supylabel(score_label(lines, measure) if name == "score" else CURVE_LABELS[name])
-    looks.legend(figure, (line.levels for own in panels.values() for line in own))
+    looks.legend(figure, (line.levels for own in panels.values() for line in own), floor=name == "score")
     return figure
 
 
@@ -66,15 +66,6 @@ def plot_lines(
     ax.dataLim.set(limits)
     floor = results.floors.get(lines[0].game)
     if name == "score" and floor and floor.is_random_play:
-        ax.axhline(floor.score, color="0.45", linewidth=0.7, zorder=1)
-        place: Look = {
-            "xycoords": ("axes fraction", "data"),
-            "xytext": (-1, -1.5),
-            "textcoords": "offset points",
-        }
-        ax.annotate(
-            "random play", (1, floor.score), ha="right", va="top", fontsize=6.5, color="0.35", **place
-        )
-        ax.margins(y=0.09)
+        ax.axhline(floor.score, zorder=1, **RANDOM_PLAY)
     ax.autoscale_view()
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))

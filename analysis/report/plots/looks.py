@@ -18,6 +18,7 @@ from analysis.results import Results
 Look = dict[str, Any]
 # Okabe and Ito's colours, which readers with colour blindness can tell apart, and two more.
 _FIRST = ("#1a1a1a", "#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e6b400", "#56b4e9", "#7b2fbe", "#909090")
+RANDOM_PLAY: Look = {"color": "0.55", "linewidth": 0.8}
 _MARKERS = "osD^vPX<"
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 
@@ -48,15 +49,19 @@ class Looks:
         games = results.design.games.values()
         primary = {names.role(levels) for game in games for c in game.primary for levels, _ in c.weights}
         cells.sort(key=lambda c: (c != names.layout.full, not names.given_name(c), c not in primary))
+        self._has_floor = any(floor.is_random_play for floor in results.floors.values())
         self._looks = {levels: look(i, len(cells)) for i, levels in enumerate(cells)}
 
     def __getitem__(self, levels: Levels) -> Look:
         return self._looks[self._names.role(levels)]
 
-    def legend(self, figure: Figure | SubFigure, cells: Iterable[Levels], lines: bool = True) -> None:
+    def legend(
+        self, figure: Figure | SubFigure, cells: Iterable[Levels], lines: bool = True, floor: bool = False
+    ) -> None:
+        """`floor` adds the line of random play, if any game has one."""
         shown = sorted(set(map(self._names.role, cells)), key=self._names.cell_order)
-        if len(self._looks) > 1:
-            add_legend(figure, {self._names.cell(c): joined(self[c], lines) for c in shown})
+        looks = {self._names.cell(c): joined(self[c], lines) for c in shown if len(self._looks) > 1}
+        add_legend(figure, looks | ({"random play": RANDOM_PLAY} if floor and self._has_floor else {}))
 
 
 def joined(look: Look, lines: bool) -> Look:

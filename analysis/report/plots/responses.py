@@ -114,7 +114,7 @@ def draw_profile(results: Results, measure: str) -> StudyFigure:
         share, low, high = own.profile(thresholds)
         ax.plot(thresholds, share, linewidth=1.3, markevery=33, **looks[own.levels])
         if len(shown) <= _MOST_BANDS:
-            ax.fill_between(thresholds, low, high, color=looks[own.levels]["color"], alpha=0.1, linewidth=0)
+            ax.fill_between(thresholds, low, high, color=looks[own.levels]["color"], alpha=0.07, linewidth=0)
     scale = next((f" ({own.scale})" for own in shown if own.scale != scaling.RAW), "")
     ax.set_xlabel(capital(measure_name(results.cells, measure)) + scale)
     ax.set_ylabel("Share of runs that score more")

@@ -105,7 +105,8 @@ def _row_label(results: Results, comparison: Comparison, with_context: bool) -> 
 
 
 def _axis_label(results: Results, shown: list[Comparison]) -> str:
-    text = "With it minus without" if all(c.change.part for c in shown) else "The first minus the second"
+    ways = {"with it minus without" if c.change.part else "first minus second": None for c in shown}
+    text = words.capital(", or ".join(ways))
     if shown[0].lead.game == ACROSS_GAMES:
         unit = "pooled rank (0 to 1)" if results.scale == scaling.RANKS else f"score ({results.scale})"
         text += f", in {unit} over {words.span(len(c.games) for c in shown)} games"
@@ -115,7 +116,7 @@ def _axis_label(results: Results, shown: list[Comparison]) -> str:
     if all(math.isnan(comparison.lead.estimate.low) for comparison in shown):
         return f"{text}.\nOne seed, so no intervals."
     hollow = "no finding" if results.options.margin else "not settled"
-    return f"{text}.\nBars are 95% intervals. A hollow mark is {hollow}."
+    return f"{textwrap.fill(text, 74)}.\nBars are 95% intervals. A hollow mark is {hollow}."
 
 
 def _draw_learning(
@@ -146,4 +147,4 @@ def _draw_learning(
     more = f" ({len(games)} of the games)" * (len(games) < len(results.games))
     figure.suptitle(f"How each agent learns{more}", fontweight="bold")
     figure.supylabel(score_label(lines, measure), fontsize=8)
-    looks.legend(figure, cells)
+    looks.legend(figure, cells, floor=True)

@@ -190,3 +190,9 @@ def test_a_study_that_is_still_tuning_shows_its_search(tmp_path):
     assert study.figure("score").axes[0].lines[0].get_ydata()[-1] == pytest.approx(4, abs=0.3)
     with pytest.raises(analysis.InputError, match="--partial"):
         analysis.load(record)
+
+
+def test_a_label_names_no_other_cell_when_its_own_is_left_out(tmp_path):
+    study = analysis.load(rainbow(tmp_path), where="double=off")
+    assert "DQN" in set(study.cells["cell"]) and not study.cells["cell"].str.contains("Rainbow").any()
+    assert len(study.findings()) == 3

@@ -131,7 +131,7 @@ def test_the_terminal_shows_only_what_the_study_can_say(tmp_path, capsys):
     runs = write_folders(tmp_path / "runs", make_runs(cells=[{}, {"gamma": 0.9}], seeds=1))
     assert main([str(runs), "--out", str(tmp_path / "report"), "--no-figures"]) == 0
     shown = capsys.readouterr().out
-    assert "gamma=0.99 rather than gamma=0.9" in shown and "One seed, so no interval" in shown
+    assert "gamma=0.99 rather than 0.9" in shown and "One seed, so no interval" in shown
     assert not re.search("Table 3|Holm|Welch|interaction", shown)
 
 
