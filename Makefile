@@ -22,9 +22,7 @@ results: .venv/installed
 	$(BIN)/python results/rebuild.py
 
 test-cuda: .venv/installed-test .venv/installed-benchmark
-	$(BIN)/python -c "import torch; assert torch.cuda.is_available(), 'torch sees no GPU'"
-	$(BIN)/pytest tests/test_cuda.py
-	$(BIN)/python benchmarks/speed.py --cuda
+	$(BIN)/python benchmarks/gpu.py
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

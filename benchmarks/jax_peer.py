@@ -1,15 +1,15 @@
 """DQN compiled end to end in JAX, at the settings given as JSON. speed.py runs this in a process of its own.
 
-python benchmarks/jax_peer.py scan|rejax SETTINGS SEEDS
+python benchmarks/jax_peer.py SETTINGS vmap|single|rejax
 
-`scan` is purejaxrl's pattern: gymnax and optax inside `lax.scan`, and `vmap` over the seeds. Prints the CPU
-seconds of training, with compiling left out, and the last episodes' mean return, which shows that it learns.
+The first two are purejaxrl's pattern: gymnax and optax inside `lax.scan`, with `vmap` over the seeds or for one
+seed. Prints the seconds of training, with compiling left out, and the last episodes' mean return, which shows that
+it learns.
 """
 
 import json
 import os
 import sys
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +18,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from timing import Stopwatch
 
 GAMES = {"CartPole-v1": "CartPole-v1", "Acrobot-v1": "Acrobot-v1", "breakout": "Breakout-MinAtar"}
 
@@ -143,14 +144,16 @@ def main() -> None:
     os.sched_setaffinity(
         0, {max(os.sched_getaffinity(0))}
     )  # more cores cost XLA more CPU time than they save
-    kind, config, seeds = sys.argv[1], json.loads(sys.argv[2]), int(sys.argv[3])
-    train = {"scan": scan_trainer, "rejax": rejax_trainer}[kind](config)
+    config, kind = json.loads(sys.argv[1]), sys.argv[2]
+    assert config["steps"] % config["target"]["period"] == 0
+    seeds = 1 if kind == "single" else config["seeds"]
+    train = (rejax_trainer if kind == "rejax" else scan_trainer)(config)
     keys = jax.random.split(jax.random.PRNGKey(0), seeds)
     argument = keys if seeds > 1 else keys[0]
     compiled = jax.jit(jax.vmap(train) if seeds > 1 else train).lower(argument).compile()
-    began = time.process_time()
+    watch = Stopwatch()
     result = float(compiled(argument).mean())
-    print(json.dumps({"cpu_s": time.process_time() - began, "return": result}))
+    watch.report(seeds * config["steps"], result=result)
 
 
 if __name__ == "__main__":

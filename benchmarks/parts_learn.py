@@ -11,8 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from speed import RAINBOW
 
-RAINBOW = "double=on replay=prioritized dueling=on n_step=3 head=categorical explore=noisy"
 PARTS = [
     "",
     *("double=on", "replay=prioritized", "n_step=3", "target=soft", "q.norm=layer", "dueling=on"),

@@ -1,4 +1,7 @@
-"""Stable-Baselines3's DQN at the settings given as JSON. speed.py runs this in a process of its own."""
+"""Stable-Baselines3's DQN at the settings given as JSON. speed.py runs this in a process of its own.
+
+python benchmarks/sb3_peer.py SETTINGS train|evaluate. Prints the seconds of the steps after the first few.
+"""
 
 import json
 import sys
@@ -11,6 +14,7 @@ from stable_baselines3 import DQN
 from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecFrameStack
+from timing import WARM, Stopwatch
 from torch import nn
 
 
@@ -42,7 +46,7 @@ def game_and_policy(config: dict[str, Any]) -> tuple[Any, str, dict[str, Any]]:
 
 
 def main() -> None:
-    config, evaluation_steps = json.loads(sys.argv[1]), int(sys.argv[2])
+    config = json.loads(sys.argv[1])
     torch.set_num_threads(config["threads"])
     env, policy, options = game_and_policy(config)
     model = DQN(
@@ -60,14 +64,20 @@ def main() -> None:
         device=config["device"],
         seed=0,
     )
-    if not evaluation_steps:
-        model.learn(config["steps"])
+    if sys.argv[2] == "train":
+        model.learn(WARM)
+        watch = Stopwatch()
+        model.learn(config["steps"], reset_num_timesteps=False)
+        watch.report(model.num_timesteps - WARM)
         return
     np.random.seed(0)  # noqa: NPY002  (what SB3 explores with)
     model.exploration_rate, env = config["eval"]["epsilon"], model.get_env()
     states = env.reset()
-    for _ in range(evaluation_steps):
+    for step in range(WARM + config["steps"]):
+        if step == WARM:
+            watch = Stopwatch()
         states = env.step(model.predict(states)[0])[0]
+    watch.report(config["steps"])
 
 
 if __name__ == "__main__":

@@ -1,105 +1,101 @@
-"""ablate beside Stable-Baselines3 (SB3), in turns, at equal settings. docs/speed.md has the method.
+"""ablate beside its peers, alternately and at equal settings. docs/speed.md has the method.
 
-python benchmarks/speed.py [--width | --cuda] [--turns N] [word in a row's name, or latency ...]
+python benchmarks/speed.py [--other] [--repeats N] [word in a row's name, or latency ...]
 """
 
 import argparse
 from importlib.metadata import version
-from pathlib import Path
-from statistics import median
+from statistics import harmonic_mean, median
 from typing import NamedTuple
 
-from timing import Cost, cost_of, run_ablate, run_peer
+from timing import WARM, cost_of, run_ablate, run_peer
 
 
 class Work(NamedTuple):
     name: str
     line: str
     steps: int  # that are timed, for each member
-    peer_steps: int
-    evaluating: bool = False
+    peers: dict[str, int]  # and their steps
 
 
-class Turn(NamedTuple):
-    speed: float  # steps per second, once started
-    start_up_s: float
-    peak_mb: float
+class Timing(NamedTuple):
+    speed: float  # steps per CPU-second, once started
+    start_up_s: float = 0
+    peak_mb: float = 0
+
+
+Repeat = dict[str, Timing]  # ours and each peer's
 
 
 def seeds(count: int) -> str:
     return f"seed=[{','.join(map(str, range(count)))}]"
 
 
-ATARI = "env=atari game=breakout replay.capacity=1e5"  # SB3 cannot allocate the paper's million
-MINATAR, CARTPOLE = "env=minatar game=breakout", "env=gym game=CartPole-v1 batch_size=32"
-# A lower cap gives a short evaluation the 16 games side by side that a full one has.
-EVALUATION = f"{ATARI} steps=1 env.max_episode_steps=1000"
+# SB3 cannot allocate the paper's million. An untrained agent may idle until the cap, hence the low one.
+ATARI = "env=atari replay.capacity=1e5 env.max_episode_steps=1000"
+MINATAR = "env=minatar replay.capacity=1e4 env.max_episode_steps=500"
+CARTPOLE = "env=gym batch_size=32 replay.capacity=1e4"
+RAINBOW = "double=on replay=prioritized dueling=on n_step=3 head=categorical explore=noisy"
+SMALL = [
+    Work("CartPole, 32 seeds", f"{CARTPOLE} {seeds(32)}", 12000, {"JAX": 6000, "rejax": 1500}),
+    Work("CartPole, one run", CARTPOLE, 60000, {"JAX": 60000, "rejax": 20000, "SB3": 2500}),
+    Work("MinAtar, 5 seeds", f"{MINATAR} {seeds(5)}", 4000, {"JAX, one by one": 6000, "JAX": 1000}),
+    Work("MinAtar, one run", MINATAR, 14000, {"JAX": 6000, "SB3": 1200}),
+]
+GAMES = [
+    Work(f"Atari conv, {game}", f"{ATARI} game={game}", 2400, {"SB3": 400})
+    for game in ("breakout", "enduro", "riverraid", "seaquest", "space_invaders")
+]
 CELLS = [
-    Work("Atari conv, replay", ATARI, 1600, 800),
-    Work("Atari conv, replay, target=off", f"{ATARI} target=off", 1600, 800),
-    Work("Atari conv, replay=off", f"{ATARI} replay=off", 4000, 1200),
-    Work("Atari conv, replay=off, target=off", f"{ATARI} replay=off target=off", 4000, 1200),
-    Work("Atari linear", f"{ATARI} q=linear", 8000, 2000),
+    GAMES[0],
+    Work("Atari conv, target=off", f"{ATARI} target=off", 2400, {"SB3": 400}),
+    Work("Atari conv, replay=off", f"{ATARI} replay=off", 5000, {"SB3": 600}),
+    Work("Atari conv, replay=off target=off", f"{ATARI} replay=off target=off", 5000, {"SB3": 600}),
+    Work("Atari linear", f"{ATARI} q=linear", 8000, {"SB3": 1200}),
 ]
 EVALUATIONS = [
-    Work("Atari evaluation, conv", EVALUATION, 6400, 4000, evaluating=True),
-    Work("Atari evaluation, linear", f"{EVALUATION} q=linear", 6400, 4000, evaluating=True),
+    Work("Atari evaluation, conv", f"{ATARI} steps=1", 8000, {"SB3 evaluating": 3000}),
+    Work("Atari evaluation, linear", f"{ATARI} steps=1 q=linear", 8000, {"SB3 evaluating": 4000}),
 ]
-BF16 = Work("Atari conv, replay, bf16", f"{ATARI} precision=bf16", 1600, 800)
-MAIN = [
-    *CELLS,
-    *EVALUATIONS,
-    Work("MinAtar, cohort of 5", f"{MINATAR} {seeds(5)}", 2500, 2000),
-    Work("MinAtar, one run", MINATAR, 8000, 2000),
-    Work("CartPole, cohort of 32", f"{CARTPOLE} {seeds(32)}", 4000, 5000),
-    Work("CartPole, one run", CARTPOLE, 20000, 5000),
-]
-# An untrained agent can idle there until the cap, and the brief evaluations would then outlast the work.
-OTHER = f"{ATARI} env.max_episode_steps=500"
-WIDTH = [
-    Work("Seaquest (18 actions), conv", f"{OTHER} game=seaquest", 1200, 600),
-    Work("Seaquest (18 actions), linear", f"{OTHER} game=seaquest q=linear", 6000, 1600),
-    Work("Enduro, linear", f"{OTHER} game=enduro q=linear", 6000, 1600),
-    Work("Atari conv, cohort of 5", f"{ATARI} {seeds(5)}", 400, 600),
-    Work("Atari conv, batch 128", f"{ATARI} batch_size=128", 400, 200),
-    Work("Atari conv, history 1", f"{ATARI} history=1", 1200, 600),
-    Work("Atari conv, history 8", f"{ATARI} history=8", 800, 400),
-    Work("Atari conv, two threads (wall clock)", f"{ATARI} threads=2", 1600, 800),
-    Work("MinAtar Seaquest, cohort of 2", f"{MINATAR} game=seaquest {seeds(2)}", 3000, 1500),
-    Work("MinAtar Freeway, cohort of 16", f"{MINATAR} game=freeway {seeds(16)}", 600, 1500),
-    Work("MinAtar, cohort of 64", f"{MINATAR} {seeds(64)}", 200, 1500),
-    Work("Acrobot, cohort of 8, batch 256", f"env=gym game=Acrobot-v1 batch_size=256 {seeds(8)}", 2000, 3000),
-    Work("CartPole, cohort of 64", f"{CARTPOLE} {seeds(64)}", 2000, 5000),
-    Work("CartPole, one run, W&B offline", f"{CARTPOLE} wandb=offline", 20000, 5000),
-]
-CUDA = [
+MAIN = [*SMALL, *GAMES, *CELLS[1:], *EVALUATIONS]
+OTHER = [
+    Work("CartPole evaluation", f"{CARTPOLE} steps=1", 300_000, {"SB3 evaluating": 20000}),
+    Work("MinAtar evaluation", f"{MINATAR} steps=1", 100_000, {"SB3 evaluating": 10000}),
     Work(
-        f"Atari conv, cohort of {runs}, cuda_graph={graph} (wall clock)",
-        f"{ATARI} device=cuda threads=16 cuda_graph={graph} {seeds(runs)}",
-        8000,
-        8000,
-    )
-    for runs in (1, 5, 15)
-    for graph in ("false", "true")
+        "CartPole, 8 seeds, layers of 256", f"{CARTPOLE} q.hidden=[256,256] {seeds(8)}", 4000, {"JAX": 1500}
+    ),
+    Work("CartPole, 4 seeds, layers of 512", f"{CARTPOLE} q.hidden=[512,512] {seeds(4)}", 2000, {"JAX": 750}),
+    Work(
+        "Acrobot, 8 seeds, batch 256",
+        f"{CARTPOLE} game=Acrobot-v1 batch_size=256 {seeds(8)}",
+        5000,
+        {"JAX": 3000},
+    ),
+    Work("MinAtar, replay=off, 5 seeds", f"{MINATAR} replay=off {seeds(5)}", 10000, {"SB3": 1500}),
+    Work("MinAtar Freeway, 16 seeds", f"{MINATAR} game=freeway {seeds(16)}", 1000, {"SB3": 1200}),
+    Work("Atari conv, 5 seeds", f"{ATARI} {seeds(5)}", 600, {"SB3": 400}),
+    Work("Atari conv, batch 128", f"{ATARI} batch_size=128", 1000, {"SB3": 150}),
+    Work("Atari conv, history 8", f"{ATARI} history=8", 1600, {"SB3": 300}),
+    Work("Atari conv, bf16", f"{ATARI} precision=bf16", 2400, {"SB3": 400}),
+    Work("Atari linear, Seaquest (18 actions)", f"{ATARI} game=seaquest q=linear", 6000, {"SB3": 1000}),
 ]
-WARM = 120  # steps of the short run: start-up, the warm-up and the first updates
-FULL_WIDTH = 3200  # the shortest evaluation with 16 games
+FULL_WIDTH = 3200  # the shortest evaluation that has as many games side by side as a long one
 
 
-def turn_from(short: Cost, long: Cost, steps: int, work: Work) -> Turn:
-    seconds = long.wall_s - short.wall_s if "wall clock" in work.name else long.cpu_s - short.cpu_s
-    return Turn(steps / seconds, short.wall_s, long.peak_mb)
-
-
-def take_turn(work: Work) -> tuple[Turn, Turn]:
-    """Each side runs once short and once long. The difference is work with start-up left out."""
-    key, least = ("eval.steps", FULL_WIDTH) if work.evaluating else ("steps", WARM)
+def repeat(work: Work) -> Repeat:
+    """We run once short and once long. The difference is work with start-up left out."""
+    evaluating = "evaluation" in work.name
+    key, least = ("eval.steps", FULL_WIDTH) if evaluating else ("steps", WARM)
     short, long = (run_ablate(f"{work.line} {key}={count}") for count in (least, least + work.steps))
-    # A training run's two brief evaluations are not counted as work, though they may differ in length.
-    steps = long.evaluation_steps - short.evaluation_steps if work.evaluating else long.steps - short.steps
-    ours = turn_from(short.cost, long.cost, steps, work)
-    peer = [run_peer(long.config, count, work.evaluating) for count in (WARM, WARM + work.peer_steps)]
-    return ours, turn_from(peer[0], peer[1], work.peer_steps, work)
+    # A training run's brief evaluations are not counted as work, though they may differ in length.
+    steps = long.evaluation_steps - short.evaluation_steps if evaluating else long.steps - short.steps
+    timings = {
+        "ablate": Timing(steps / (long.cost.cpu_s - short.cost.cpu_s), short.cost.wall_s, long.cost.peak_mb)
+    }
+    for name, peer_steps in work.peers.items():
+        cost, own = run_peer(name, long.config, peer_steps)
+        timings[name] = Timing(own["steps"] / own["cpu_s"], cost.wall_s - own["wall_s"], cost.peak_mb)
+    return timings
 
 
 def spread(values: list[float], form: str) -> str:
@@ -107,21 +103,27 @@ def spread(values: list[float], form: str) -> str:
     return f"{median(values):{form}}{extremes}"
 
 
-def row(name: str, turns: list[tuple[Turn, Turn]]) -> str:
-    ours, peers = zip(*turns, strict=True)
-    ratios = [a.speed / b.speed for a, b in zip(ours, peers, strict=True)]
-    a, b = (Turn(*map(median, zip(*side, strict=True))) for side in (ours, peers))
-    start_up = (
-        f"{a.start_up_s:.1f} / {b.start_up_s:.1f} | {a.peak_mb:.0f} / {b.peak_mb:.0f}" if a.peak_mb else "|"
-    )
-    return f"| {name} | {a.speed:,.0f} | {b.speed:,.0f} | {spread(ratios, '.2f')} | {start_up} |"
+def row(name: str, repeats: list[Repeat]) -> str:
+    typical = {
+        side: Timing(*map(median, zip(*(r[side] for r in repeats), strict=True))) for side in repeats[0]
+    }
+    ours, peers = typical.pop("ablate"), sorted(typical, key=lambda peer: -typical[peer].speed)
+    ratios, best = [each["ablate"].speed / each[peers[0]].speed for each in repeats], typical[peers[0]]
+    speeds = "; ".join(f"{peer.removesuffix(' evaluating')} {typical[peer].speed:,.0f}" for peer in peers)
+    costs = f"{ours.start_up_s:.1f} / {best.start_up_s:.1f} | {ours.peak_mb:.0f} / {best.peak_mb:.0f}"
+    return f"| {name} | {ours.speed:,.0f} | {speeds} | {spread(ratios, '.2f')} | {costs if ours.peak_mb else '|'} |"
 
 
-def five_cells(results: dict[Work, list], turn: int, side: int) -> Turn:
-    """Training steps per second over the paper's five cells, which evaluate 135k steps for each 250k."""
-    training = sum(1 / results[cell][turn][side].speed for cell in CELLS)
-    conv, linear = (1 / results[evaluation][turn][side].speed for evaluation in EVALUATIONS)
-    return Turn(len(CELLS) / (training + 135 / 250 * (4 * conv + linear)), 0, 0)
+def combined(repeats: list[Repeat], weights: list[float], steps: float) -> Repeat:
+    """The speed of `steps` steps whose cost is each work's weighted sum."""
+    sides = {
+        "ablate": [each["ablate"] for each in repeats],
+        "SB3": [list(each.values())[1] for each in repeats],
+    }
+    return {
+        side: Timing(harmonic_mean([timing.speed for timing in timings], weights) * steps / sum(weights))
+        for side, timings in sides.items()
+    }
 
 
 def show_latencies() -> None:
@@ -136,26 +138,39 @@ def show_latencies() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="run only the rows with one of these in their name")
-    parser.add_argument("--turns", type=int, default=3)
-    for flag, works in (("--width", WIDTH), ("--cuda", CUDA)):
-        parser.add_argument(flag, dest="works", action="store_const", const=works)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--other", action="store_true", help="other sizes, games and settings")
     arguments = parser.parse_args()
-    has_bf16 = "bf16" in Path("/proc/cpuinfo").read_text()
-    works = arguments.works or MAIN + [BF16] * has_bf16
-    works = [work for work in works if not arguments.words or any(w in work.name for w in arguments.words)]
+    words = arguments.words
+    works = [
+        work
+        for work in (OTHER if arguments.other else MAIN)
+        if not words or any(w in work.name for w in words)
+    ]
 
-    print(", ".join(f"{name} {version(name)}" for name in ("torch", "stable-baselines3", "ale-py")))
-    for work in works:  # Numba compiles on first use only
-        run_ablate(f"{work.line} seed=0 steps=104 env.max_episode_steps=10")
-    print("| work | steps/s | SB3 | ratio (range) | start-up, s | peak MB |\n|---|---|---|---|---|---|")
-    results = {}
+    print(
+        ", ".join(
+            f"{name} {version(name)}" for name in ("torch", "jax", "rejax", "stable-baselines3", "ale-py")
+        )
+    )
+    for line in (ATARI, MINATAR, CARTPOLE):  # Numba compiles on first use only
+        run_ablate(f"{line} steps=104 env.max_episode_steps=10")
+    print(
+        "| work | ablate | peers | ratio to the fastest (range) | start-up, s | peak MB |\n|---|--:|--:|--:|--:|--:|"
+    )
+    results: dict[str, list[Repeat]] = {}
     for work in works:
-        results[work] = [take_turn(work) for _ in range(arguments.turns)]
-        print(row(work.name, results[work]), flush=True)
-    if all(work in results for work in CELLS + EVALUATIONS):
-        turns = [(five_cells(results, n, 0), five_cells(results, n, 1)) for n in range(arguments.turns)]
-        print(row("The five cells, evaluation included", turns))
-    if arguments.works is WIDTH and (not arguments.words or "latency" in arguments.words):
+        results[work.name] = [repeat(work) for _ in range(arguments.repeats)]
+        print(row(work.name, results[work.name]), flush=True)
+    # The paper evaluates for 135k steps in each 250k of training.
+    for name, parts, weights in (
+        ("Atari conv, the five games", GAMES, [1.0] * 5),
+        ("The five cells, with evaluation", CELLS + EVALUATIONS, [1.0] * 5 + [4 * 135 / 250, 135 / 250]),
+    ):
+        if all(work.name in results for work in parts):
+            together = zip(*(results[work.name] for work in parts), strict=True)
+            print(row(name, [combined(list(each), weights, 5) for each in together]))
+    if "latency" in words or (arguments.other and not words):
         show_latencies()
 
 

@@ -138,7 +138,9 @@ def test_the_later_kinds_are_the_same_in_a_cohort_alone_and_resumed(folder):
 
 
 def test_an_exploration_rule_decides_the_actions_after_the_warm_up(folder):
-    part = add_part(folder, "explore", "class Mine:\n def choose(self, q, step, rng): return [int(step >= 1000)]")
+    part = add_part(
+        folder, "explore", "class Mine:\n def choose(self, q, step, rng): return [int(step >= 1000)]"
+    )
     (run,) = train("runs", f"env=lineworld {part} steps=2000 learn_start=0")
     # Left for ever, and from step 1,000 on right.
     assert [rows(run, "train")[at]["return"] for at in (44, -1)] == pytest.approx([-10, 0.7])
