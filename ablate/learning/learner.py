@@ -18,13 +18,8 @@ class Learner:
     def __init__(
         self, config: Config, online: QFunction, target: Target, head: Head, optimizer: Optimizer
     ) -> None:
-        self._config, self.online, self.target, self.head, self.optimizer = (
-            config,
-            online,
-            target,
-            head,
-            optimizer,
-        )
+        self._config, self.online, self.target = config, online, target
+        self.head, self.optimizer = head, optimizer
         self._losses = online.weights.new_zeros(len(online.weights), config.samples_per_update).double()
 
     def update(self, batch: Transition, noise: Tensor | None = None) -> Tensor:

@@ -7,15 +7,16 @@ from ablate.config import Config
 from ablate.envs.game import Spec
 from ablate.errors import UsageError
 from ablate.learning.build import build_agent
-from ablate.learning.device import choose_device
+from ablate.learning.device import choose_device, set_up_process
 
 
 def try_own_parts(config: Config, spec: Spec) -> None:
     """Build the agent, and use each part on made-up data, on the device that it will run on."""
     assert config.history
-    agent = build_agent(
-        [config], spec, np.zeros((1, 1, np.prod(spec.shape)), spec.dtype), choose_device(config, spec)
-    )
+    device = choose_device(config, spec)
+    if device.type == "cuda":
+        set_up_process(device, 1)  # so that an operation with no deterministic form is refused now
+    agent = build_agent([config], spec, np.zeros((1, 1, np.prod(spec.shape)), spec.dtype), device)
     random, sampler = np.random.default_rng(0), agent.sampler
     agent.batch.frames[:], agent.batch.legal[:] = random.integers(2, size=agent.batch.frames.shape), True
     agent.batch.discounts[:] = config.gamma
