@@ -91,6 +91,7 @@ def short_cohort(line: str, out: str) -> None:
 
     with (
         patch.object(Checkpoints, "save", counted(Checkpoints.save)),
+        patch.object(Checkpoints, "save_last", counted(Checkpoints.save_last)),
         patch.object(Supervisor, "pause", counted(Supervisor.pause)),
     ):
         whole, _ = timed(lambda: run_job(members))

@@ -2,6 +2,7 @@
 
     python benchmarks/faults.py [--kills 100] [--seed 0]
 
+A case with after=N trains on from a finished run of N steps.
 The seed fixes the delays. Where in the work they fall still depends on the machine.
 """
 
@@ -35,6 +36,7 @@ COMMON = (
 )
 GAMES = {
     "catch": "steps=2000 replay.capacity=300 epsilon.steps=500 eval.every=500 eval.steps=900",
+    "cartpole": "env=gym steps=1500 replay.capacity=300 epsilon.steps=500 eval.every=500 eval.steps=200",
     "minatar": "env=minatar steps=500 replay.capacity=200 epsilon.steps=200 eval.every=250 "
     "eval.steps=400 q.hidden=[16]",
     "atari": "env=atari game=seaquest env.sticky=0.25 env.max_episode_steps=150 steps=1200 replay.capacity=1001 "
@@ -43,11 +45,11 @@ GAMES = {
 CASES = [
     f"{game} replay={replay} seed={seeds}"
     for game, replay, seeds in itertools.product(GAMES, ("on", "off"), ("0", "[1,2]"))
-]
+] + ["catch seed=[1,2] after=730", "cartpole seed=[1,2] n_step=3 actors=4 after=610"]
 
 
 def sweep_of(case: str, out: Path) -> Sweep:
-    game, _, rest = case.partition(" ")
+    game, _, rest = case.partition(" after=")[0].partition(" ")
     return read_sweep([*shlex.split(f"{COMMON} {GAMES[game]} {rest}"), f"out={out}"])
 
 
@@ -109,6 +111,8 @@ def torment(case: str, kills: int, chance: random.Random, root: Path) -> tuple[C
         if moments.total() == kills:
             break
         rerun = sweep_of(case, root / str(round_number))
+        if " after=" in case:
+            attempt(sweep_of(case.replace(" after=", " steps="), root / str(round_number)))
         before = moments.total()
         while moment := attempt(rerun, chance.uniform(0, 0.7 * whole_s) if moments.total() < kills else None):
             moments[moment] += 1
@@ -127,7 +131,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--case", action="append", help=f"instead of all twelve, such as '{CASES[1]}'")
+    parser.add_argument("--case", action="append", help=f"instead of all {len(CASES)}, such as '{CASES[1]}'")
     options = parser.parse_args(arguments)
     cases, chance = options.case or CASES, random.Random(options.seed)
     total, compared, differing = Counter[str](), 0, 0

@@ -105,6 +105,18 @@ class Unlucky(gymnasium.Env):
         return view, reward, False, False, {}
 
 
+class Impatient(Still):
+    """Cuts its episodes off by itself, as MiniGrid and highway-env do."""
+
+    def reset(self, *, seed=None, options=None):
+        self.steps = 0
+        return super().reset()
+
+    def step(self, action):
+        self.steps += 1
+        return self.view, 0.0, False, self.steps == 12, {}
+
+
 class Bonus(gymnasium.RewardWrapper):
     def __init__(self, env, amount):
         super().__init__(env)
@@ -124,6 +136,7 @@ gymnasium.register("Still-v0", Still)
 gymnasium.register(
     "Errand-v0", Still, kwargs={"space": ERRAND, "view": {"image": CODES, "facing": 2, "mission": "go"}}
 )
+gymnasium.register("Impatient-v0", Impatient, kwargs={"shape": [2]})
 gymnasium.register("Collect-v0", Collect)
 gymnasium.register("Unlucky-v0", Unlucky, max_episode_steps=10)
 gymnasium.register("WrappedCar-v0", lambda: gymnasium.make("MountainCar-v0"))

@@ -64,6 +64,13 @@ def test_a_longer_limit_holds_in_evaluation(tmp_path):
     assert [row["score"] for row in rows(run)] == [-1000, -1000]
 
 
+@pytest.mark.parametrize(("cap", "notes"), [("null", 0), (12, 0), (50, 1)])
+def test_a_limit_in_the_games_own_code_is_mentioned_if_it_defeats_the_cap(cap, notes, tmp_path, capsys):
+    line = f"game=awkward_games:Impatient-v0 env.max_episode_steps={cap} checkpoint.every_s=1e-9"
+    train(tmp_path, f"env=gym {line} {BRIEF} steps=30 eval.steps=1 eval.held_out=1")
+    assert capsys.readouterr().err.count("cut an episode off after 12 steps") == notes
+
+
 @pytest.mark.parametrize(
     ("line", "cap"),
     [

@@ -6,6 +6,7 @@ import numpy as np
 
 from ablate.config import Config
 from ablate.envs import make_game
+from ablate.state import State
 from ablate.streams import generator
 
 # A lane is restored by replaying its actions since the last seeded reset. This bounds that log.
@@ -29,3 +30,11 @@ class Lane:
         self.earlier_scores += self.score
         self.score, self.steps = 0.0, 0
         return self.game.reset(None)
+
+    def state(self) -> State:
+        plain = {name: getattr(self, name) for name in ("purpose", "seeding", "score", "earlier_scores")}
+        return plain | {"log": np.array(self.log)}
+
+    def scored_as(self, saved: State) -> bool:
+        earlier = saved.get("earlier_scores", self.earlier_scores)  # a save of format 1 lacks them
+        return (self.score, self.earlier_scores) == (saved["score"], earlier)

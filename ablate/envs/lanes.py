@@ -57,6 +57,7 @@ class Lanes:
         self._may_be_nan = not self.spec.trusted and self.frames.dtype.kind == "f"
         self._is_checked = self.spec.masked or self._may_be_nan
         self.failures: dict[int, Exception] = {}
+        self.truncated_after: int | None = None  # the steps of the last episode that a game itself cut off
         self._actions = np.zeros(len(self.lanes), np.int64)
         self._working: Sequence[int] = range(len(self.lanes))
         self._playing: Sequence[int] = self._working
@@ -134,6 +135,8 @@ class Lanes:
 
     def _cut(self, index: int, frame: np.ndarray, truncated: bool) -> Episode:
         lane, legal = self.lanes[index], self.lanes[index].game.legal
+        if truncated:
+            self.truncated_after = lane.steps
         if legal is not None:
             legal = legal.copy() if legal.any() else np.ones_like(legal)
         return Episode(index, lane.score, not truncated, np.array(frame, self.spec.dtype), legal)
@@ -167,16 +170,8 @@ class Lanes:
 
     def state(self, member: int) -> State:
         return {
-            str(slot): {
-                "purpose": self.lanes[index].purpose,
-                "seeding": self.lanes[index].seeding,
-                "log": np.array(self.lanes[index].log),
-                "score": self.lanes[index].score,
-                "earlier_scores": self.lanes[index].earlier_scores,
-                "stack": self._stacks[index],
-                "action": int(self._actions[index]),
-                "ticks": self._ticks,
-            }
+            str(slot): self.lanes[index].state()
+            | {"stack": self._stacks[index], "action": int(self._actions[index]), "ticks": self._ticks}
             for slot, index in enumerate(self._lanes_of(member))
         }
 
@@ -192,16 +187,12 @@ class Lanes:
 
     def _replay(self, index: int, saved: State) -> None:
         lane = self.lanes[index]
-        self._purpose, self._ticks = (
-            saved["purpose"].rpartition("/")[0],
-            saved.get("ticks", len(saved["log"])),
-        )
+        self._purpose = saved["purpose"].rpartition("/")[0]
+        self._ticks = saved.get("ticks", len(saved["log"]))
         self._show(index, lane.restart(saved["purpose"], saved["seeding"]))
         for action in saved["log"].tolist():
             self._play(index, action, [])
-        scores = saved["score"], saved.get("earlier_scores", lane.earlier_scores)  # older saves lack it
-        same_frame = self.frames[index].tobytes() == saved["stack"][-1].tobytes()
-        if (lane.score, lane.earlier_scores) != scores or not same_frame:
+        if not lane.scored_as(saved) or self.frames[index].tobytes() != saved["stack"][-1].tobytes():
             raise GameChanged(
                 f"{self._game_name} played differently from the same seed and actions, so it cannot resume. "
                 "Restore it as it was and let it draw only from reset(seed=...), or delete the run's folder."

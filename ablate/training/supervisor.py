@@ -3,6 +3,7 @@
 import signal
 import time
 
+from ablate.envs.game import DEFAULT_EPISODE_CAP
 from ablate.errors import cause
 from ablate.progress import Progress, say
 from ablate.storage.identity import cell_label
@@ -23,6 +24,9 @@ class Supervisor:
         self._next_look = self._saved = self._reported = time.monotonic()
         self._warming_up = cohort.config.learn_start < cohort.config.steps
         self._failed: set[int] = set()
+        env = cohort.config.env
+        has_no_limit = cohort.games.spec.time_limit is None and env.max_episode_steps != DEFAULT_EPISODE_CAP
+        self._cap_was_asked_for = has_no_limit or not env.own_limit
 
     def pause(self) -> None:
         now, cohort = time.monotonic(), self._cohort
@@ -39,6 +43,7 @@ class Supervisor:
         if now - self._reported >= HEARTBEAT_S:
             self.report()
         self.report_failures()
+        self._mention_hidden_limit()
         if self._warming_up:
             self._warming_up = cohort.step <= cohort.config.learn_start
             self._progress.restart_clock()  # the warm-up's speed says nothing about the time left
@@ -64,6 +69,17 @@ class Supervisor:
                     f"{cell_label(member)} lr={member.lr:g} seed={member.seed} failed alone. {cause(error)}",
                     error=True,
                 )
+
+    def _mention_hidden_limit(self) -> None:
+        """One in the game's own code cannot be lifted, and shows only when an episode reaches it."""
+        config, length = self._cohort.config, self._cohort.games.truncated_after
+        if self._cap_was_asked_for and length and length < (config.env.max_episode_steps or 0):
+            self._cap_was_asked_for = False
+            say(
+                f"Note: {config.game} itself cut an episode off after {length:,} steps, short of "
+                f"env.max_episode_steps={config.env.max_episode_steps}. Raise its own limit with env.kwargs.",
+                error=True,
+            )
 
     def _note(self) -> str:
         if self._cohort.evaluation:
