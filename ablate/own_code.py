@@ -131,22 +131,23 @@ def is_own(top: str) -> bool:
     if top in LIBRARIES:
         return False
     folders = getattr(_locate(top), "submodule_search_locations", None) or []
-    if (path := _file(top) or next(map(Path, folders), None)) is None:
+    if (path := next(map(Path, folders), None) or _file(top)) is None:
         return False
-    for folder in path.parents:
-        if folder.name in ("site-packages", "dist-packages"):
-            return top in _installed_from_source(folder)
-    return not path.resolve().is_relative_to(Path(sysconfig.get_path("stdlib")).resolve())
+    if path.parent.name in ("site-packages", "dist-packages"):
+        return top in _installed(path.parent, from_source=True)
+    is_standard = path.resolve().is_relative_to(Path(sysconfig.get_path("stdlib")).resolve())
+    return not is_standard and top not in _installed(path.parent, from_source=False)  # as by pip's --target
 
 
 @cache
-def _installed_from_source(site: Path) -> set[str]:
-    """What `pip install .` or `pip install git+...` put there: the next such install may keep the version."""
+def _installed(site: Path, from_source: bool) -> set[str]:
+    """From source means by `pip install .` or `pip install git+...`: the next such install may keep the version."""
     tops: set[str] = set()
-    for note in site.glob("*.dist-info/direct_url.json"):
-        package = metadata.PathDistribution(note.parent)
-        by_conda = (package.read_text("INSTALLER") or "").strip() == "conda"  # which builds all from folders
-        if {"dir_info", "vcs_info"} & json.loads(note.read_bytes()).keys() and not by_conda:
+    for package in map(metadata.PathDistribution, site.glob("*.dist-info")):
+        origin = json.loads(package.read_text("direct_url.json") or "{}")
+        is_source = bool({"dir_info", "vcs_info"} & origin.keys())
+        # Conda builds every package from a folder.
+        if (is_source and (package.read_text("INSTALLER") or "").strip() != "conda") == from_source:
             tops |= {file.parts[0].partition(".")[0] for file in package.files or []}
     return tops
 

@@ -179,6 +179,7 @@ def test_every_way_to_write_a_wrapper_is_the_same_run():
         ("game=FrozenLake-v1 env.kwargs.map_name=9x9", "KeyError: .*9x9"),
         ("env.wrappers=[awkward_games.Bonus]", "missing a required argument: 'amount'"),
         ("env.wrappers=[awkward_games.Bonsu]", "Did you mean Bonus"),
+        ("env.wrappers=[gymnasium.wrappers.NormalizeObservation]", "different scales"),
         ("env.wrappers=[Bonus]", "module.Class"),
         ("env.wrappers=[3]", "should list import paths"),
         ("env.layout=channels_last", "finds no image"),

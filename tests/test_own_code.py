@@ -1,11 +1,12 @@
 """The user's own code belongs to a run's identity."""
 
 import json
+import re
 import sys
 
 import pytest
 from breaking import members_in, record, stop_at
-from running import cohort_of, rows, train
+from running import ROOT, cohort_of, rows, train
 
 from ablate import load_policy
 from ablate.errors import UsageError
@@ -155,8 +156,9 @@ def install(write, site, version, **origin):
     write(files | ({"pond_games-0.dist-info/direct_url.json": json.dumps(origin)} if origin else {}), site)
 
 
-def test_an_installed_environment_is_known_by_its_version(write, tmp_path):
-    install(write, tmp_path / "site-packages", "1.5")
+@pytest.mark.parametrize("site", ["site-packages", "target"])
+def test_an_installed_environment_is_known_by_its_version(site, write, tmp_path):
+    install(write, tmp_path / site, "1.5")
     (config,) = cohort_of("env=gym game=pond:Pond-v0")
     assert (config.env.source, package_versions(config)) == (None, {"pond-games": "1.5"})
 
@@ -190,3 +192,10 @@ def test_a_missing_import_of_the_users_module_is_not_taken_for_the_module(write)
         cohort_of("env=gym game=pond:Pond-v0")
     with pytest.raises(UsageError, match="no module 'pnod'"):
         cohort_of("env=gym game=pnod:Pond-v0")
+
+
+def test_the_manuals_own_environment_trains(write):
+    page = (ROOT / "docs" / "environments.md").read_text()
+    write(dict(re.findall(r"```python\n# (\S+)\n(.*?)```", page, re.DOTALL)))
+    (run,) = train("runs", "env=gym game=corridor:Corridor-v0 env.kwargs.length=3 q=linear lr=0.02 gamma=0.5")
+    assert rows(run)[-1]["score"] >= -2

@@ -12,7 +12,7 @@ from typing import Any
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
-from gymnasium.wrappers import TimeLimit
+from gymnasium.wrappers import NormalizeObservation, NormalizeReward, TimeLimit
 
 from ablate.config import Env
 from ablate.envs.gym.chance import OwnChance
@@ -122,6 +122,11 @@ def _wrap(made: gymnasium.Env, path: str, arguments: dict[str, Any]) -> gymnasiu
         ) from None
     if not isinstance(wrapped := wrapper(made, **arguments), gymnasium.Env):
         raise UsageError(f"env.wrappers: {path} must return a Gymnasium environment, not {wrapped!r}.")
+    if isinstance(wrapped, NormalizeObservation | NormalizeReward):
+        raise UsageError(
+            f"env.wrappers: {path} learns its statistics, so training and evaluation would see different scales. "
+            "Use a fixed one, such as gymnasium.wrappers.RescaleObservation or clip_rewards=true."
+        )
     return wrapped
 
 
