@@ -93,7 +93,7 @@ def test_the_two_tables_share_their_full_agent_runs():
 @pytest.mark.parametrize(
     ("line", "runs"),
     [
-        ("study=quick", 8 * 3 * 5),
+        ("study=quick", 8 * 4 * 16),
         ("study=minatar", 5 * 5 * 5),
         ("study=table3,table4", 375),
         ("study=table3 game=pong lr=1e-4 seed=7", 4),

@@ -15,6 +15,7 @@ Levels = tuple[str, ...]
 
 # The trainer works these out from other settings.
 DERIVED = ("env.source", "env.own_limit", "env.own_skip", *PROTOCOL_KEYS, "rest")
+_NEVER_LABELS = ("variant", "env_id", "tool", "agent", "algo")  # however few runs each level has
 _PLACE = ("env", "game", "seed")
 
 
@@ -131,7 +132,7 @@ class _Guess:
     def _is_label(self, key: str, varying: list[str]) -> bool:
         """Other projects' configs hold run ids and log folders. Ours hold only what changes a result."""
         runs = self.runs
-        if key == "variant" or any(run.whole_config for run in runs) or self._distinct(key) < len(runs):
+        if key in _NEVER_LABELS or any(run.whole_config for run in runs) or self._distinct(key) < len(runs):
             return False
         if key == "run" and all(run.settings.get(key) == run.seed for run in runs):
             return False

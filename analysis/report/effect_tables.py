@@ -23,7 +23,9 @@ def comparisons_table(results: Results) -> Table | None:
     has_contexts = len({c.change.base for c in shown if c.change.part}) > 1
     has_games = len({c.lead.game for c in shown}) > 1
     decimals = {
-        game: decimals_for(e.value for c in shown if c.lead.game == game for e in c.worth.values())
+        game: 2
+        if game == ACROSS_GAMES
+        else decimals_for(e.value for c in shown if c.lead.game == game for e in c.worth.values())
         for game in {c.lead.game for c in shown}
     }
     rows = []
@@ -47,7 +49,7 @@ def comparisons_table(results: Results) -> Table | None:
     ]
     effects = [effect for c in shown for effect in c.effects.values()]
     notes = [
-        "With the part minus without, or the first minus the second [95% interval].",
+        f"{words.subtraction(shown)} [95% interval].",
         *[f"Across games, in {words.SCALES.get(results.scale)}."] * (ACROSS_GAMES in decimals),
         f"* Holm p < {ALPHA} over the {count(_tests(effects), 'primary test')}.",
         *[f"= Less than the margin of {results.options.margin}."] * any(e.is_negligible for e in effects),

@@ -19,7 +19,7 @@ _MOST_GAMES = 5
 _SYMPTOMS = {
     "overestimation": "Q exceeds the return that follows by",
     "batch_similarity": "the states of a batch have a similarity of",
-    "target_drift": "an update moves the labels by",
+    "target_drift": "an update moves the TD targets by",
     "q_error": "the error against Q* is",
 }
 

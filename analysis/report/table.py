@@ -3,6 +3,7 @@
 import html
 import math
 import re
+import shutil
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -14,7 +15,7 @@ import pandas as pd
 from analysis.model.csv_text import csv_text
 from analysis.stats.intervals import Estimate
 
-WIDTH = 120
+_WIDEST = 120
 _LATEX = {
     **{char: f"\\{char}" for char in "&%#_{}"},
     **{char: f"${char}$" for char in "<>|"},
@@ -57,7 +58,9 @@ class Table:
 
     def __repr__(self) -> str:
         lines = self._text_lines(map(_inline, self.rows))
-        if len(lines[0]) > WIDTH:  # a terminal would fold the lines, so each interval goes under its number
+        if (
+            len(lines[0]) > _width()
+        ):  # a terminal would fold the lines, so each interval goes under its number
             stacked = (line for row in self.rows for line in zip(*row, strict=True) if any(line))
             lines = self._text_lines(stacked)
         return "\n".join([_printable(self.title), *map(str.rstrip, lines), *map(wrap, self.notes)])
@@ -130,9 +133,15 @@ class Table:
         return [left if i < self.text_columns else right for i in range(len(self.header[0]))]
 
 
+def _width() -> int:
+    return min(_WIDEST, shutil.get_terminal_size((_WIDEST, 0)).columns)
+
+
 def wrap(text: str, first: str = "") -> str:
-    indents = {"initial_indent": first, "subsequent_indent": " " * len(first)}
-    return textwrap.fill(_printable(text), WIDTH, break_long_words=False, break_on_hyphens=False, **indents)  # type: ignore[arg-type]
+    wrapper = textwrap.TextWrapper(
+        _width(), first, " " * len(first), break_long_words=False, break_on_hyphens=False
+    )
+    return wrapper.fill(_printable(text))
 
 
 def decimals_for(values: Iterable[float]) -> int:

@@ -80,7 +80,11 @@ def _outcome(results: Results, comparison: Comparison) -> str:
     }
     pace = {True: "learns faster", False: "learns more slowly", None: ""}[better.get("auc")]
     if "final" in better:
-        ends = "ends " + (("lower", "higher") if sign > 0 else ("worse", "better"))[better["final"]]
+        is_slight = abs(comparison.lead.estimate.value) < (results.options.margin or 0)
+        ends = (
+            f"ends {'slightly ' * is_slight}"
+            + (("lower", "higher") if sign > 0 else ("worse", "better"))[better["final"]]
+        )
         return f"{pace} {'and' if len(set(better.values())) == 1 else 'but'} {ends}" if pace else ends
     if not pace:
         return ""

@@ -76,6 +76,13 @@ def title(results: Results, change: Change) -> str:
     return bare(change.part) if change.part else against(*sides(results, change), "vs")
 
 
+def subtraction(comparisons: Iterable[Comparison]) -> str:
+    ways = {
+        "with it minus without" if c.change.part else "the first minus the second": None for c in comparisons
+    }
+    return capital(", or ".join(ways))
+
+
 def context(results: Results, change: Change) -> str:
     """Such as `added to DQN`."""
     base = cell_in_a_sentence(results, results.names.cell(change.base))

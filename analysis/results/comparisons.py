@@ -15,8 +15,13 @@ from analysis.stats.intervals import ALPHA, Estimate
 from analysis.stats.samples import Sample, shared_seeds
 from analysis.stats.scales import probability_of_improvement
 
-# The diagnostics that can explain a finding, most telling first. A sample's age only restates the switch.
-_TELLING = ("overestimation", "batch_similarity", "target_drift", "q_error")
+# The diagnostics that can explain a finding, most telling first, with the beginnings of the factors they bear on.
+_TELLING = {
+    "overestimation": ("",),
+    "batch_similarity": ("replay", "actors", "update_every", "batch_size"),
+    "target_drift": ("target", "q.norm", "double", "munchausen"),
+    "q_error": ("",),
+}
 
 
 class Symptom(NamedTuple):
@@ -94,7 +99,11 @@ def _comparison(setups: list[Setup], rows: list[Effect], design: Design, sign: i
     pairs = {m: {setup.game: _sides(setup, m, turn) for setup in e.setups} for m, e in primary.items()}
     helps = {turn * sign * effect.estimate.value > 0 for effect in primary.values() if effect.holds}
     # A diagnostic that is worse in the better cell explains nothing.
-    symptoms = (s for s in _symptoms(lead.setups, turn) if helps != {abs(s.having) > abs(s.lacking)})
+    symptoms = (
+        s
+        for s in _symptoms(lead.setups, turn, design.roles.factors)
+        if helps != {abs(s.having) > abs(s.lacking)}
+    )
     obstacle = lead.setups[0].obstacle
     improving = [pair[::sign] for pair in pairs["final"].values()]
     return Comparison(
@@ -140,8 +149,10 @@ def _split(rows: list[Effect], direction: int) -> Split | None:
     return None
 
 
-def _symptoms(setups: Sequence[Setup], turn: int) -> Iterator[Symptom]:
-    for name in _TELLING:
+def _symptoms(setups: Sequence[Setup], turn: int, factors: Sequence[str]) -> Iterator[Symptom]:
+    a, b = (cell.levels for cell in setups[0].cells)
+    changed = [factor for factor, x, y in zip(factors, a, b, strict=True) if x != y]
+    for name in (name for name, bearing in _TELLING.items() if any(f.startswith(bearing) for f in changed)):
         clear = []
         for setup in setups:
             if (effect := in_game(setup, name)) and effect.estimate.p < ALPHA / (len(_TELLING) * len(setups)):

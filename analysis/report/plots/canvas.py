@@ -9,7 +9,6 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -21,27 +20,22 @@ from analysis.stats.intervals import Estimate
 PAGE_WIDTH = 7.0  # inches: two columns of a paper
 MOST_PANELS = 60
 MOST_ROWS = 40
+_STYLE: dict[Any, Any] = {
+    **{"axes.spines.top": False, "axes.spines.right": False, "axes.edgecolor": "0.5", "axes.linewidth": 1},
+    **{"axes.grid": True, "axes.axisbelow": True, "grid.color": "0.92", "grid.linewidth": 0.8},
+    **{"xtick.major.size": 0, "ytick.major.size": 0, "xtick.minor.size": 0, "ytick.minor.size": 0},
+    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), "0.15"),
+    **dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), 8),
+    **dict.fromkeys(("axes.titlesize", "axes.labelsize", "figure.labelsize"), 9),
+    **{"figure.titlesize": 10, "font.sans-serif": ["DejaVu Sans"], "lines.markeredgewidth": 0.8},
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "text.parse_math": False,  # a $ in a user's name is text
+}
 
 
 @contextmanager
 def style() -> Iterator[None]:
-    own: dict[Any, Any] = {
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        **{f"{axis}tick.major.size": 0 for axis in "xy"},
-        "grid.color": "0.92",
-        "axes.edgecolor": "0.5",
-        **dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), 8),
-        **dict.fromkeys(("axes.titlesize", "axes.labelsize", "figure.labelsize"), 9),
-        "figure.titlesize": 10,
-        "font.sans-serif": ["DejaVu Sans"],
-        "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
-        "text.parse_math": False,  # a $ in a user's name is text
-    }
-    with (
-        mpl.rc_context({**sns.axes_style("whitegrid"), **sns.plotting_context("paper"), **own}),
-        warnings.catch_warnings(),
-    ):
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 

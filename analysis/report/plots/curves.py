@@ -62,7 +62,14 @@ def plot_lines(
     # The seeds set the range: with two or three, the bands would.
     limits = ax.dataLim.frozen()
     for curve, look in curves if len(curves) <= _MOST_BANDS else ():
-        ax.fill_between(curve.steps, curve.low, curve.high, color=look["color"], alpha=0.14, linewidth=0)
+        ax.fill_between(
+            curve.steps,
+            curve.low,
+            curve.high,
+            color=look["color"],
+            alpha=min(0.14, 0.42 / len(curves)),
+            linewidth=0,
+        )
     ax.dataLim.set(limits)
     floor = results.floors.get(lines[0].game)
     if name == "score" and floor and floor.is_random_play:

@@ -4,6 +4,7 @@ import math
 import textwrap
 
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.figure import SubFigure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
@@ -12,7 +13,7 @@ from analysis.model.settings import ACROSS_GAMES
 from analysis.report import words
 from analysis.report.plots.canvas import StudyFigure, shortened
 from analysis.report.plots.curves import plot_lines, score_label, step_label
-from analysis.report.plots.looks import Look, Looks, add_legend
+from analysis.report.plots.looks import Looks, add_legend
 from analysis.report.table import decimals_for, signed
 from analysis.results import Results, scaling
 from analysis.results.comparisons import Comparison
@@ -23,6 +24,8 @@ _MOST_PARTS = 16
 _MOST_LINES = 7
 _MOST_GAMES = 6
 _MOST_CONTEXTS = 3
+_MOST_NUMBERS = 5
+_FILL = 0.6
 
 
 def drawable(results: Results) -> list[list[Comparison]]:
@@ -56,45 +59,49 @@ def _draw_worth(figure: SubFigure, results: Results, groups: list[list[Compariso
     rows = groups if has_legend else [[comparison] for comparison in shown]
     measures = [m for m in PRIMARY_MEASURES if any(m in comparison.effects for comparison in shown)]
     axes = figure.subplots(1, len(measures), sharex=True, sharey=True, squeeze=False)[0]
+    has_numbers = len(shown) == len(rows) <= _MOST_NUMBERS
     largest = max(abs(estimate.value) for comparison in shown for estimate in comparison.worth.values())
     decimals = 2 if 0.1 < largest < 10 else decimals_for([largest])
     for ax, measure in zip(axes, measures, strict=True):
         for y, row in enumerate(rows):
             for k, comparison in enumerate(c for c in row if measure in c.effects):
-                change = comparison.change
-                look = looks[change.base if has_legend and change.part else change.variant]
-                shift = 0.66 * ((k + 0.5) / len(row) - 0.5)
-                _mark(ax, y + shift, comparison, measure, look, decimals if len(shown) <= 6 else None)
+                change, height = comparison.change, (0.36 if has_numbers else 0.7) / len(row)
+                colour = looks[change.base if has_legend and change.part else change.variant]["color"]
+                _bar(ax, y + height * (k + 0.5 - len(row) / 2), 0.88 * height, comparison, measure, colour)
+                if has_numbers:
+                    _number(ax, y - 0.2, comparison.worth[measure].value, decimals)
         if margin := results.options.margin:
             ax.axvspan(-margin, margin, color="0.9", zorder=0)
-        ax.axvline(0, color="0.3", linewidth=0.8)
+        ax.axvline(0, color="0.3", linewidth=0.8, zorder=1.5)
         ax.set_title({"final": "Final score", "auc": "Mean over training"}[measure], y=1.0)
         ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         ax.grid(axis="y", visible=False)
-        ax.margins(x=0.14)
+        ax.use_sticky_edges = False
+        ax.margins(x=0.12)
     labels = [_row_label(results, row[0], has_bases and not has_legend) for row in rows]
     axes[0].set_yticks(range(len(rows)), labels, fontsize=9 if len(rows) <= 8 else 8)
     axes[0].set_ylim(len(rows) - 0.5, -0.6)
     figure.suptitle(f"What each {'part' if shown[0].change.part else 'change'} is worth", fontweight="bold")
     if has_legend:
-        handles = {name: looks[base] | {"linestyle": "-", "markersize": 5} for name, base in contexts.items()}
+        square = {"linestyle": "none", "marker": "s", "markersize": 7, "alpha": _FILL}
+        handles = {name: square | {"color": looks[base]["color"]} for name, base in contexts.items()}
         add_legend(figure, handles, _axis_label(results, shown))
     else:
         figure.supxlabel(_axis_label(results, shown), fontsize=8)
 
 
-def _mark(ax: Axes, y: float, comparison: Comparison, measure: str, look: Look, decimals: int | None) -> None:
+def _bar(ax: Axes, y: float, height: float, comparison: Comparison, measure: str, colour: str) -> None:
     value, low, high, *_ = comparison.worth[measure]
-    colour = look["color"]
-    face = colour if comparison.effects[measure].holds else "white"
-    ax.plot([low, high], [y, y], color=colour, linewidth=1.6, solid_capstyle="butt")
-    ax.plot(
-        value, y, marker=look["marker"], color=colour, markerfacecolor=face, markersize=6, markeredgewidth=1.2
+    face = to_rgba(colour, _FILL * comparison.effects[measure].holds)
+    ax.barh(y, value, height, facecolor=face, edgecolor=colour, linewidth=1)
+    ax.plot([low, high], [y, y], color="0.1", linewidth=1, marker="|", markersize=min(6, 12 * height))
+
+
+def _number(ax: Axes, y: float, value: float, decimals: int) -> None:
+    ground = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
+    ax.text(
+        value / 2, y, signed(value, decimals), fontsize=8.5, ha="center", va="bottom", bbox=ground, zorder=1.9
     )
-    if decimals is not None:
-        place: Look = {"xytext": (0, 5), "textcoords": "offset points", "ha": "center", "va": "bottom"}
-        ground = {"facecolor": "white", "edgecolor": "none", "pad": 0.6}
-        ax.annotate(signed(value, decimals), (value, y), fontsize=8, bbox=ground, **place)
 
 
 def _row_label(results: Results, comparison: Comparison, with_context: bool) -> str:
@@ -105,8 +112,7 @@ def _row_label(results: Results, comparison: Comparison, with_context: bool) -> 
 
 
 def _axis_label(results: Results, shown: list[Comparison]) -> str:
-    ways = {"with it minus without" if c.change.part else "first minus second": None for c in shown}
-    text = words.capital(", or ".join(ways))
+    text = words.subtraction(shown)
     if shown[0].lead.game == ACROSS_GAMES:
         unit = "pooled rank (0 to 1)" if results.scale == scaling.RANKS else f"score ({results.scale})"
         text += f", in {unit} over {words.span(len(c.games) for c in shown)} games"
@@ -115,8 +121,11 @@ def _axis_label(results: Results, shown: list[Comparison]) -> str:
     text += "; lower is better" * results.options.lower_is_better
     if all(math.isnan(comparison.lead.estimate.low) for comparison in shown):
         return f"{text}.\nOne seed, so no intervals."
-    hollow = "no finding" if results.options.margin else "not settled"
-    return f"{textwrap.fill(text, 74)}.\nBars are 95% intervals. A hollow mark is {hollow}."
+    key = "Whiskers are 95% intervals. A hollow bar is not settled."
+    if margin := results.options.margin:
+        text += f". Grey: within the margin of {margin:g}"
+        key = "Whiskers are 95% intervals. A filled bar is a finding."
+    return f"{textwrap.fill(text, 74)}.\n{key}"
 
 
 def _draw_learning(
@@ -144,7 +153,8 @@ def _draw_learning(
         ax.set_xlabel(step_label(lines, measure), fontsize=8, labelpad=1)
     for spare in axes[len(games) :]:
         spare.remove()
+    is_tuned = any(line.scored and len(line.scored.cell.candidates) > 1 for line in lines)
     more = f" ({len(games)} of the games)" * (len(games) < len(results.games))
-    figure.suptitle(f"How each agent learns{more}", fontweight="bold")
+    figure.suptitle(f"How each agent learns{', as tuned' * is_tuned}{more}", fontweight="bold")
     figure.supylabel(score_label(lines, measure), fontsize=8)
     looks.legend(figure, cells, floor=True)

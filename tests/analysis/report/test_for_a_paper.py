@@ -135,6 +135,8 @@ def test_a_subset_of_a_table_has_the_whole_studys_numbers(runs):
 
 def test_the_opening_picture_shows_the_primary_effects(runs):
     study = analysis.load(runs)
-    bars = [line.get_xdata() for line in study.figure("summary").axes[1].lines[:6:2]]
+    bars = [line.get_xdata() for line in study.figure("summary").axes[1].lines[:3]]
     effects = study.effects.query("primary and measure == 'auc'")
+    widths = [bar.get_width() for bar in study.figure("summary").axes[1].patches]
+    np.testing.assert_allclose(widths, effects["estimate"])
     np.testing.assert_allclose(bars, effects[["ci_low", "ci_high"]])
