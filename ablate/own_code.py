@@ -1,7 +1,7 @@
 """The user's own code behind a game or a part: which modules it takes in, and a digest of them.
 
-A digest describes the code that this process has loaded. So an edit in the middle of a sweep changes neither what
-its later jobs run nor where they are stored.
+A digest describes the code that this process has loaded, not what is on the disk by now. So a run is never stored
+under the name of code that it did not run.
 """
 
 import ast
