@@ -170,11 +170,10 @@ def show_parts() -> None:
         Path("conf/q").mkdir(parents=True)
         Path("conf/q/own.yaml").write_text("{name: own, cls: own.Own}")
         Path("own.py").write_text(OWN_NETWORK)
-        plain = [Running(line, out) for line in GAMES.values()]
         for part in PARTS:
             ratios = []
-            for beside, line in zip(plain, GAMES.values(), strict=True):
-                running = Running(f"{line} {part}", out)
+            for line in GAMES.values():
+                beside, running = Running(line, out), Running(f"{line} {part}", out)
                 ratios.append(median(running.go_on(0.15) / beside.go_on(0.15) for _ in range(5)))
             name = {RAINBOW: "Rainbow", "q=own": "the same network as your own class"}.get(part, f"`{part}`")
             print(f"| {name} | {' | '.join(f'{ratio:.2f}' for ratio in ratios)} |", flush=True)

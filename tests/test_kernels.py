@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from functools import partial
 from math import prod
 
 import numpy as np
@@ -36,7 +37,9 @@ def compare(architecture, states):
         states.dtype == torch.uint8,
     )
     module = QNetwork(architecture)
-    definition = Definition(module, module.initial, architecture.shape, 1 / 255 if pixels else 1.0)
+    definition = Definition(
+        partial(QNetwork, architecture), module.initial, architecture.shape, 1 / 255 if pixels else 1.0
+    )
     noise = torch.randn(runs, architecture.noise_size, generator=random) if architecture.noisy else None
     slope = torch.randn(runs, batch, architecture.outputs, generator=random)
     expected = passes(Network(definition, torch.device("cpu")), states, noise, slope, range(runs))

@@ -6,10 +6,10 @@ import torch
 from reference import CPU, compare_with_reference, each, random_batch
 from running import cohort_of
 
+from ablate.kernels.batched import BatchedNetwork
 from ablate.learning import build
 from ablate.learning.build import build_learner
 from ablate.learning.transition import Transition
-from ablate.networks.network import Network
 from ablate.optimizers.optimizer import Optimizer
 from ablate.sweeps.prepare import spec_of
 
@@ -80,7 +80,7 @@ def test_each_part(line, masked):
 @pytest.mark.parametrize("line", [*PARTS[::4], "optimizer=adam q.norm=layer lr_schedule=linear steps=1020"])
 def test_the_path_of_a_gpu_on_the_cpu(line, monkeypatch):
     monkeypatch.setattr(
-        build, "fastest_network", lambda definition, _, device, threads: Network(definition, device, True)
+        build, "fastest_network", lambda definition, _, device, threads: BatchedNetwork(definition, device)
     )
     monkeypatch.setattr(
         build, "fastest_optimizer", lambda members, online, threads: Optimizer(members, online)
@@ -89,7 +89,8 @@ def test_the_path_of_a_gpu_on_the_cpu(line, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "line", ["env=atari batch_size=4", "seed=[0,1]", "env=minatar lr=1e-2 replay=off q.norm=layer"]
+    "line",
+    ["env=atari q.init=paper batch_size=4", "seed=[0,1]", "env=minatar lr=1e-2 replay=off q.norm=layer"],
 )
 def test_bf16_agrees_as_far_as_its_rounding_allows(line):
     compare_with_reference(f"{line} precision=bf16", 0.25)

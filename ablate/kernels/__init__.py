@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ablate.config import Config
+from ablate.kernels.batched import BatchedNetwork
 from ablate.kernels.cuda_graph import Graphed
 from ablate.kernels.network import CompiledNetwork
 from ablate.kernels.optimizer import CompiledOptimizer
@@ -21,11 +22,11 @@ from ablate.optimizers.optimizer import Optimizer
 
 def fastest_network(definition: Definition, dtype: str, device: torch.device, threads: int) -> Network:
     """`dtype` is that of the stored states."""
-    if not isinstance(definition.module, QNetwork):
+    if not isinstance(definition.build(), QNetwork):
         return Network(definition, device)
     if device.type == "cpu":
         return CompiledNetwork(definition, pixels=dtype == "uint8", threads=threads)
-    return Network(definition, device, together=True)
+    return BatchedNetwork(definition, device)
 
 
 def fastest_optimizer(members: Sequence[Config], online: QFunction, threads: int) -> Optimizer:

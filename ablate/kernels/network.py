@@ -39,8 +39,8 @@ class CompiledNetwork(Network):
     def __init__(self, definition: Definition, pixels: bool, threads: int = 1) -> None:
         """`pixels` says that states are stored as bytes, and not as floats."""
         super().__init__(definition, torch.device("cpu"))
-        assert isinstance(definition.module, QNetwork)
-        self._module, self._pixels, self._threads = definition.module, pixels, threads
+        assert isinstance(self.module, QNetwork)
+        self._module, self._pixels, self._threads = self.module, pixels, threads
         self._layouts: dict[int, Layout] = {}
         self._workspaces: dict[tuple[int, int], list[_Workspace]] = {}
         self._passes: list[_Pass] = []

@@ -58,13 +58,6 @@ def _layer_forward(
     layer: Any, tables: np.ndarray, batch: int, weights: Floats, noise: Any, tape: Floats
 ) -> None:
     matrix, units = weights[layer.matrix :], layer.units
-    if layer.has_noise and noise.ctypes.data:
-        inputs, mean, matrix = (
-            tables[layer.inputs : layer.inputs + layer.terms],
-            matrix,
-            tape[layer.perturbed :],
-        )
-        with_noise(matrix, mean, weights[layer.sigma :], noise[layer.noise :], inputs, units, np.bool_(True))
     if layer.has_idle:
         lists = tape.view(np.int32)
         active = lists[layer.active :], lists[layer.active_rows :]
@@ -73,6 +66,13 @@ def _layer_forward(
         _patches(layer, tables, tape, batch),
         _terms(layer, tables, tape),
     )
+    if layer.has_noise and noise.ctypes.data:
+        # A dense layer's taps are its terms' numbers. The other rows' slopes are cut off by the ReLU below.
+        used, inputs = array_at(taps, terms, np.int32), tables[layer.inputs : layer.inputs + layer.terms]
+        with_noise(
+            tape[layer.perturbed :], matrix, weights[layer.sigma :], noise[layer.noise :], inputs, used, units
+        )
+        matrix = tape[layer.perturbed :]
     multiply(
         (address(tape, layer.rows), address(tables, layer.multiples)),
         (address(tape, layer.input), patches, taps),
@@ -172,9 +172,9 @@ def backward(
             _weights_backward(layer, tables, patches, tape, slope, d)
             if layer.has_noise:
                 inputs, drawn = tables[layer.inputs : layer.inputs + layer.terms], _row_of(noise, member)
-                of_mean, matrix = d[layer.matrix :], tape[layer.perturbed :]
+                every, matrix = tables[layer.taps : layer.taps + layer.terms], tape[layer.perturbed :]
                 with_noise(
-                    d[layer.sigma :], of_mean, of_mean, drawn[layer.noise :], inputs, units, np.bool_(False)
+                    d[layer.sigma :], None, d[layer.matrix :], drawn[layer.noise :], inputs, every, units
                 )
             if number:
                 if layer.size:

@@ -1,5 +1,7 @@
 """What a layer does to each row of its result besides the product: ReLU, LayerNorm and noise."""
 
+from typing import Any
+
 import numpy as np
 
 from ablate.kernels.compiling import inner
@@ -76,13 +78,16 @@ def norm_backward(
 
 @inner
 def with_noise(
-    out: Floats, mean: Floats, sigma: Floats, noise: Floats, inputs: np.ndarray, units: int, add_mean: bool
+    out: Floats, mean: Any, sigma: Floats, noise: Floats, inputs: np.ndarray, terms: Any, units: int
 ) -> None:
-    """out = mean + sigma · the outer product of the inputs' and the units' noise. The bias's input is 1."""
-    terms = len(inputs)
-    for term in range(terms + 1):
-        of_input = splat(noise[inputs[term]] if term < terms else np.float32(1))
+    """out = mean + sigma · the outer product of the inputs' and the units' noise, in the rows `terms` and the bias's.
+
+    The bias's input is 1. `mean` may be None.
+    """
+    for index in range(len(terms) + 1):
+        term = terms[index] if index < len(terms) else len(inputs)
+        of_input = splat(noise[inputs[term]] if index < len(terms) else np.float32(1))
         for j in range(0, units, WIDTH):
             at, left = term * units + j, units - j
-            change = load(sigma, at, left) * (load(noise, terms + j, left) * of_input)
-            store(out, at, left, change + load(mean, at, left * add_mean))
+            change = load(sigma, at, left) * (load(noise, len(inputs) + j, left) * of_input)
+            store(out, at, left, change if mean is None else change + load(mean, at, left))

@@ -1,6 +1,7 @@
 """The one place where the switches become an agent's parts."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import partial
 
 import numpy as np
@@ -26,7 +27,7 @@ from ablate.learning.heads.scalar import Scalar
 from ablate.learning.learner import Learner
 from ablate.learning.outputs import NOISES
 from ablate.learning.targets import FrozenTarget, SoftTarget, Target
-from ablate.networks.custom import build_module, checked_module
+from ablate.networks.custom import build_module, check_module
 from ablate.networks.definition import QNetwork
 from ablate.networks.geometry import Architecture
 from ablate.networks.network import Definition
@@ -81,14 +82,12 @@ def build_q_function(
 def _definition(config: Config, spec: Spec, architecture: Architecture) -> Definition:
     q, shape, outputs, bf16 = config.q, architecture.shape, architecture.outputs, config.precision == "bf16"
     if q.cls:
-        own = checked_module(q, shape, outputs)
-        return Definition(
-            own, lambda seed: build_module(q, shape, outputs, seed).state_dict(), shape, spec.scale, bf16
-        )
+        check_module(q, shape, outputs)
+        build = partial(build_module, q, shape, outputs)
+        return Definition(partial(build, 0), lambda seed: build(seed).state_dict(), shape, spec.scale, bf16)
     module = QNetwork(architecture, bf16 and len(architecture.layers) > 1)
-    return Definition(
-        module, partial(module.initial, init=q.init, sigma=config.explore.sigma), shape, spec.scale
-    )
+    initial = partial(module.initial, init=q.init, sigma=config.explore.sigma)
+    return Definition(partial(deepcopy, module), initial, shape, spec.scale)
 
 
 def build_head(config: Config, spec: Spec, device: torch.device) -> Head:

@@ -17,7 +17,7 @@ def build_module(part: Part, shape: tuple[int, ...], outputs: int, seed: int) ->
         return instantiate(part, shape=shape, actions=outputs)
 
 
-def checked_module(part: Part, shape: tuple[int, ...], outputs: int) -> nn.Module:
+def check_module(part: Part, shape: tuple[int, ...], outputs: int) -> None:
     name, module = part.cls, build_module(part, shape, outputs, seed=0)
     if type(module).forward is nn.Module.forward:
         raise UsageError(f"{name} must have a method forward(self, states).")
@@ -40,7 +40,6 @@ def checked_module(part: Part, shape: tuple[int, ...], outputs: int) -> nn.Modul
             f"{name} must depend on its learned parameters alone, or runs could not repeat or resume. "
             "Remove dropout, noise, running statistics and random fixed weights (LayerNorm is fine)."
         )
-    return module
 
 
 def _fixed(module: nn.Module) -> dict[str, Tensor]:

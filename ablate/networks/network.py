@@ -1,12 +1,11 @@
 """A network's definition, run for all the members of a cohort with the weights of each."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
-from itertools import accumulate
 
 import torch
 from torch import Tensor, nn
-from torch.func import functional_call
 
 from ablate.state import State
 
@@ -15,7 +14,7 @@ ALIGNMENT = 32  # floats: whole cache lines and whole vectors, so a member's pla
 
 @dataclass(frozen=True)
 class Definition:
-    module: nn.Module  # from float states [batch, *shape] to [batch, outputs]
+    build: Callable[[], nn.Module]  # one from float states [batch, *shape] to [batch, outputs]
     initial: Callable[[int], dict[str, Tensor]]  # its state dict for a seed
     shape: tuple[int, ...]
     scale: float  # from stored values to what the module sees
@@ -32,15 +31,15 @@ class Network:
     A cohort's weights, or their gradients, are one tensor, [runs, size].
     """
 
-    def __init__(self, definition: Definition, device: torch.device, together: bool = False) -> None:
-        """`together` calls each layer once for the whole cohort, whose size may then change the rounding."""
-        self.definition, self.device, self._together = definition, device, together
-        self.shapes = {name: p.shape for name, p in definition.module.named_parameters() if p.requires_grad}
-        self._lengths = [aligned(shape.numel()) for shape in self.shapes.values()]
-        self.size = sum(self._lengths)
-        self._learning: Tensor | None = None
-        if device.type != "meta":
-            definition.module.to(device)
+    def __init__(self, definition: Definition, device: torch.device) -> None:
+        self.definition, self.device, self.module = definition, device, definition.build()
+        self.shapes = {name: p.shape for name, p in self.module.named_parameters() if p.requires_grad}
+        # Each parameter, then the gap up to the next.
+        sizes = [shape.numel() for shape in self.shapes.values()]
+        self._pieces = [length for size in sizes for length in (size, aligned(size) - size)]
+        self.size = sum(self._pieces)
+        self._modules: dict[Tensor, list[nn.Module]] = {}
+        self._learners: list[nn.Module] = []
 
     def zeros(self, runs: int) -> Tensor:
         return torch.zeros(runs, self.size, device=self.device)
@@ -49,40 +48,39 @@ class Network:
         self, weights: Tensor, states: Tensor, noise: Tensor | None = None, learning: bool = False
     ) -> Tensor:
         """Stored states [runs, batch, values] to [runs, batch, outputs]. `learning` allows for `backward`."""
+        modules, outputs = self._modules_of(weights), []
         if learning:
-            if self._learning is None:
-                self._learning = weights.detach().requires_grad_()
-            weights = self._learning
-        inputs = (weights, states) if noise is None else (weights, states, noise)
-        if self._together and len(weights) > 1:
-            return torch.vmap(self._of_member)(*inputs)
-        return torch.stack([self._of_member(*own) for own in zip(*inputs, strict=True)])
+            self._learners = modules
+        autocast = torch.autocast(self.device.type, torch.bfloat16, cache_enabled=False)
+        with torch.set_grad_enabled(learning), autocast if self.definition.autocast else nullcontext():
+            for member, (module, own) in enumerate(zip(modules, states, strict=True)):
+                inputs = (self._scaled(own),) if noise is None else (self._scaled(own), noise[member])
+                outputs.append(module(*inputs))
+        return torch.stack(outputs).float()
 
-    def _of_member(self, weights: Tensor, states: Tensor, *noise: Tensor) -> Tensor:
-        definition, pieces = (
-            self.definition,
-            zip(self.shapes.items(), weights.split(self._lengths), strict=True),
-        )
-        parameters = {name: piece[: shape.numel()].view(shape) for (name, shape), piece in pieces}
-        scaled = (states * definition.scale).unflatten(1, definition.shape)
-        if not definition.autocast:
-            return functional_call(definition.module, parameters, (scaled, *noise))
-        with torch.autocast(self.device.type, torch.bfloat16, cache_enabled=False):
-            return functional_call(definition.module, parameters, (scaled, *noise)).float()
+    def _scaled(self, states: Tensor) -> Tensor:
+        return (states * self.definition.scale).unflatten(-1, self.definition.shape)
+
+    def _modules_of(self, weights: Tensor) -> list[nn.Module]:
+        """One for each member, whose parameters lie in `weights`."""
+        if weights not in self._modules:
+            self._modules[weights] = [self.definition.build().to(self.device) for _ in weights]
+            for module, own in zip(self._modules[weights], weights, strict=True):
+                for name, view in self.views(own).items():
+                    module.get_parameter(name).data = view.view(self.shapes[name])
+        return self._modules[weights]
 
     def backward(self, loss: Tensor, gradients: Tensor) -> None:
         """Overwrite `gradients` with the loss's, through all the learning passes since the last call."""
-        weights, self._learning = self._learning, None
-        assert weights is not None
-        gradients.copy_(torch.autograd.grad(loss, weights)[0])
+        parameters = [p for module in self._learners for p in module.parameters() if p.requires_grad]
+        found = iter(torch.autograd.grad(loss, parameters, materialize_grads=True))
+        for own in gradients:
+            for view in self.views(own).values():
+                view.copy_(next(found).flatten())
 
     def views(self, weights: Tensor) -> dict[str, Tensor]:
         """One member's parameters, each with its values in the definition's order."""
-        starts = accumulate(self._lengths, initial=0)
-        return {
-            name: weights[start : start + shape.numel()]
-            for (name, shape), start in zip(self.shapes.items(), starts, strict=False)
-        }
+        return dict(zip(self.shapes, weights.split(self._pieces)[::2], strict=True))
 
     def export(self, weights: Tensor) -> dict[str, Tensor]:
         """A copy of one member's parameters, as the definition has them."""
@@ -97,7 +95,7 @@ class Network:
 
     def state_dict(self, weights: Tensor) -> dict[str, Tensor]:
         """The definition's whole state dict on the CPU, with what is fixed or tied."""
-        module, learned = self.definition.module, self.export(weights)
+        module, learned = self.module, self.export(weights)
         names = {id(parameter): name for name, parameter in module.named_parameters()}
         return {
             key: (learned[names[id(tensor)]] if tensor.requires_grad else tensor).detach().cpu()
