@@ -1,4 +1,4 @@
-"""What format 1 wrote must stay readable. `python tests/test_formats.py FOLDER` stores a new format's sample."""
+"""Stored runs must stay readable. `python tests/test_formats.py FOLDER` stores a new format's sample."""
 
 import hashlib
 import json
@@ -21,7 +21,7 @@ from ablate.storage.records import COLUMNS, is_done
 from analysis.model.paper import protocol
 from analysis.model.settings import settings_of
 
-STORED = ROOT / "tests" / "stored" / "format-1"
+STORED = ROOT / "tests" / "stored"
 PAPER = json.loads("""{
     "env": "atari", "env.action_repeat": 4, "env.noop_max": 30, "env.sticky": 0.0, "env.life_terminal": true,
     "env.max_episode_steps": 27000, "game": "breakout", "replay": "on", "replay.capacity": 1000000,
@@ -42,8 +42,8 @@ def paper():
     return cohort_of("env=atari q.init=paper")[0]
 
 
-def stored_member(out, kind, schema=Config):
-    shutil.copytree(STORED / kind, out, dirs_exist_ok=True)
+def stored_member(out, kind, schema=Config, sample="format-1"):
+    shutil.copytree(STORED / sample / kind, out, dirs_exist_ok=True)
     (path,) = out.rglob("run.json")
     member = schema.model_validate(record(path.parent)["config"] | {"out": str(out), "cuda_graph": False})
     assert run_folder(member) == path.parent
@@ -90,8 +90,11 @@ def test_a_release_that_adds_a_setting_still_knows_earlier_runs(tmp_path):
     assert not is_done(member.model_copy(update={"added_later": 3}))
 
 
-def test_a_stored_checkpoint_resumes_to_the_stored_result(tmp_path, capsys):
-    stopped, finished = (stored_member(tmp_path / kind, kind) for kind in ("stopped", "finished"))
+@pytest.mark.parametrize("sample", ["format-1", "format-2"])
+def test_a_stored_checkpoint_resumes_to_the_stored_result(sample, tmp_path, capsys):
+    stopped, finished = (
+        stored_member(tmp_path / kind, kind, sample=sample) for kind in ("stopped", "finished")
+    )
     assert run_job([stopped]) == JobResult()
     assert "resuming from step 200" in capsys.readouterr().err
     # Another CPU may round differently.

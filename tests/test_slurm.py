@@ -6,13 +6,14 @@ import shlex
 import subprocess
 import sys
 
+import joblib
 import pytest
 from breaking import TROUBLED, cells_of, evaluations, records, started, troubled
 from running import ROOT, SHORT, command
 
 from ablate.errors import UsageError
 from ablate.launching.launch import launch
-from ablate.launching.slurm.requests import memory_of
+from ablate.launching.slurm.requests import longest_array, memory_of
 from ablate.launching.slurm.submission import sbatch_options
 from ablate.status import describe
 from ablate.sweeps.sweep import read_sweep
@@ -127,6 +128,10 @@ def test_slurms_refusal_is_passed_on(module, home):
         (
             "env=minatar replay.capacity=5e6 hydra.launcher.mem_gb=1",
             r"1\.1 GB is available.*mem_gb=3 or more",
+        ),
+        (
+            "steps=1e8 replay.capacity=1e8 hydra.launcher.mem_per_cpu=1G",
+            r"4\.3 GB is available.*Raise .*mem_per_cpu",
         ),
         ("hydra.launcher.tasks_per_node=2", "one process"),
         ("hydra.launcher.timeout_min=3", "4 or more"),
@@ -249,3 +254,25 @@ def test_stages_follow_one_another_and_give_what_one_machine_gives(module, home)
     assert (there["runs"], there["search"]) == (here["runs"], here["search"])
     assert evaluations(home / "runs") == evaluations(home / "local")
     assert len(list(home.glob("runs/.sweeps/*"))) == 3 and (home / "report/effects.csv").exists()
+
+
+@ROUTES
+def test_a_job_cuts_its_cohort_over_its_cores_and_passes_a_warning_on(module, home, monkeypatch):
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT")
+    if joblib.cpu_count() < 2:
+        pytest.skip("it needs two cores")
+    line = f"{TROUBLED} steps=300 q.hidden=[256,256] seed=[0,1,2,3] hydra/launcher=site hydra.launcher.cpus_per_task=2"
+    with started(line, home, module) as process:
+        (job,) = held_jobs(home, 2)
+        slurm("scancel", "--signal=USR2", *["--batch"] * (module == "ablate.submit"), job)
+        wait_until(lambda: all(run["stopped_by"] == "SIGUSR2" for run in records(home / "runs")))
+        (home / "hold").unlink()
+        assert process.wait(300) == 0, process.output()
+    wait_for_an_empty_queue()
+    assert endings([job]) == [["COMPLETED", "1"]] and describe(home / "runs") == "4 finished."
+
+
+def test_more_jobs_than_the_queue_holds_are_refused(cluster):
+    assert longest_array(9_999) == 2
+    with pytest.raises(UsageError, match="queue holds 10,000"):
+        longest_array(10_000)

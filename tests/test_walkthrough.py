@@ -16,7 +16,7 @@ SHORTER = {
     "steps=5000": "steps=200",
     "report: report": "report: null",
     "seeds: 3": "seeds: 1",
-    "width=100 until.max_seeds=30": "width=0.01 until.max_seeds=6",
+    "width=200 until.max_seeds=30": "width=0.01 until.max_seeds=6",
     "eval_freq=2500": "eval_freq=100",
     "learn(20000": "learn(400",
 }
@@ -46,11 +46,11 @@ def test_the_page_goes_from_a_study_file_to_a_table_and_a_figure_with_a_baseline
     study = json.loads((tmp_path / "runs/cartpole.study.json").read_text())
     assert (len(study["runs"]), len(study["search"]["runs"]), len(study["superseded"])) == (
         3 * 6,
-        6 + 6 + 3,
+        9 + 9 + 3,
         3 * 5,
     )
-    assert len(records(tmp_path / "runs")) == 18 + 15 + 15
-    assert "Later stages add 15 to 15 runs" in said[1] and "Stopped at until.max_seeds=6" in said[4]
+    assert len(records(tmp_path / "runs")) == 18 + 21 + 15
+    assert "Later stages add 15 runs" in said[1] and "Stopped at until.max_seeds=6" in said[4]
     scores = (tmp_path / "scores.tex").read_text()
     assert "sb3" in scores and "CartPole" in scores and "CartPole-v1" not in scores
     assert "eplay" in (tmp_path / "effects.tex").read_text()

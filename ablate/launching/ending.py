@@ -32,8 +32,8 @@ def conclude(study: Study, stage: Stage) -> int:
         say(f"{left} of the runs are left to other processes: python -m ablate.status {out}")
         return 0
     stage.record(study)
-    if stage.news:
-        say(stage.news)
+    if study.question.until:
+        say(stage.news)  # why it stopped
     if study.report:
         return write_report(study)
     if sum(map(len, stage.jobs)) > 1:

@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from collections.abc import Iterable
 
 from ablate.launching.costs import Plan, plan_jobs
 from ablate.launching.packing import pack
@@ -67,13 +68,17 @@ def _later(sweep: Sweep, jobs: Jobs, plan: Plan) -> list[str]:
     """The stages to come depend on results, so they get a range."""
     if not sweep.study.has_stages:
         return []
-    least, most = plans = [plan_jobs(each, sweep.launcher) for each in later_jobs(sweep.study, jobs)]
-    runs = [sum(map(len, each.jobs)) for each in plans]
-    work = [duration(plan.work_s + each.work_s) for each in plans]
-    return [
-        f"Later stages add {runs[0]} to {runs[1]} runs. With them it is {work[0]} to {work[1]} of jobs, and "
-        f"{size_text(plan.results + least.results)} to {size_text(plan.results + most.results)} at the end."
-    ] * bool(runs[1])
+    plans = [plan_jobs(each, sweep.launcher) for each in later_jobs(sweep.study, jobs)]
+    if not plans[-1].jobs:
+        return []
+    runs = _span(str(sum(map(len, each.jobs))) for each in plans)
+    work = _span(duration(plan.work_s + each.work_s) for each in plans)
+    disk = _span(size_text(plan.results + each.results) for each in plans)
+    return [f"Later stages add {runs} runs. With them it is {work} of jobs, and {disk} at the end."]
+
+
+def _span(ends: Iterable[str]) -> str:
+    return " to ".join(dict.fromkeys(ends))
 
 
 def _timed_on(plan: Plan) -> str:

@@ -23,13 +23,16 @@ def memory_here() -> float:
     return min(available_memory(), address_space())
 
 
-def check_sweep(jobs: Sequence[Job], memory: float, runs_here: bool) -> None:
-    """`memory` is what one job may use. If the jobs run elsewhere, this machine's devices do not matter."""
+def check_sweep(jobs: Sequence[Job], memory: float, runs_here: bool, limit: str = "mem_gb") -> None:
+    """`memory` is what one job may use, and on SLURM `limit` is the key that sets it.
+
+    If the jobs run elsewhere, this machine's devices do not matter.
+    """
     configs = list({job[0].model_dump_json(exclude={"seed", "lr"}): job[0] for job in jobs}.values())
     for out in {config.out for config in configs}:
         _check_writable(Path(out).expanduser())
     for config in configs:
-        _check_memory(config, memory, runs_here)
+        _check_memory(config, memory, None if runs_here else limit)
     for env, game in dict.fromkeys((config.env, config.game) for config in configs):
         check_game(env, game)
     if trials := [
@@ -53,10 +56,11 @@ def _check_writable(out: Path) -> None:
         raise UsageError(f"out={out} cannot be written ({error.strerror}). Choose another folder.") from None
 
 
-def _check_memory(config: Config, memory: float, runs_here: bool) -> None:
+def _check_memory(config: Config, memory: float, limit: str | None) -> None:
     """Of one run, since a cohort that does not fit is split."""
     if (needed := memory_needed([config])) > memory:
-        mend = "Lower" if runs_here else f"Set hydra.launcher.mem_gb={ceil(needed / 2**30)} or more, lower"
+        mends = {None: "Lower", "mem_gb": f"Set hydra.launcher.mem_gb={ceil(needed / 2**30)} or more, lower"}
+        mend = mends.get(limit, f"Raise hydra.launcher.{limit}, lower")
         raise UsageError(
             f"A run needs about {size_text(needed)} of memory, and {size_text(memory)} is available. {mend} "
             f"replay.capacity ({config.replay.capacity:,}) or batch_size ({config.batch_size:,})."

@@ -58,7 +58,8 @@ def slurm_jobs(jobs: Jobs, launcher: Launcher) -> list[list[Config]]:
 
 def check_submission(jobs: Jobs, launcher: Launcher, waits: bool) -> None:
     check_keys(launcher.keys)
-    check_sweep(jobs, memory_of(launcher.keys), runs_here=False)
+    limit = min(options_of(launcher.keys).keys() & {"mem_per_cpu", "mem_per_gpu"}, default="mem_gb")
+    check_sweep(jobs, memory_of(launcher.keys), runs_here=False, limit=limit)
     longest_array(len(jobs))
     if odd := set(str(launcher.logs)) & set("%\\" if waits else "\\"):
         raise UsageError(
