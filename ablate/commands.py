@@ -1,6 +1,8 @@
 """What the commands share: their arguments, and how they end."""
 
 import argparse
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -40,6 +42,9 @@ def run_command(main: Callable[[], int]) -> NoReturn:
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     # This much keeps them awake from one operation to the next.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    # The libraries' objects live to the end. Searching them for garbage took a fifth of a short run.
+    gc.set_threshold(20_000, 50, 50)
+    atexit.register(gc.freeze)
     try:
         sys.exit(main())
     except KeyboardInterrupt:
