@@ -24,6 +24,7 @@ from analysis.report import (
     score_tables,
     words,
 )
+from analysis.report.paper_layouts import TABLE3, TABLE4, Layout
 from analysis.report.table import Table
 from analysis.results import Results, analyse
 
@@ -80,11 +81,11 @@ class Study:
 
     def table3(self, measure: str | None = None, games: Selection = None, cells: Selection = None) -> Table:
         """Replay and the target network, in the paper's layout. By default on its measure, `best`."""
-        return self._paper_table(paper_tables.TABLE3, measure, self._only(games, cells))
+        return self._paper_table(TABLE3, measure, self._only(games, cells))
 
     def table4(self, measure: str | None = None, games: Selection = None, cells: Selection = None) -> Table:
         """The deep network against a linear one, in the paper's layout."""
-        return self._paper_table(paper_tables.TABLE4, measure, self._only(games, cells))
+        return self._paper_table(TABLE4, measure, self._only(games, cells))
 
     def cells_table(
         self, measure: str | None = None, games: Selection = None, cells: Selection = None
@@ -160,7 +161,7 @@ class Study:
             raise InputError("None of those games has one of those cells.")
         return results
 
-    def _paper_table(self, layout: paper_tables.Layout, measure: str | None, results: Results) -> Table:
+    def _paper_table(self, layout: Layout, measure: str | None, results: Results) -> Table:
         return _needing(
             paper_tables.build(results, layout, self.checked(measure or self.measures[0])), layout.needs
         )

@@ -55,7 +55,7 @@ def main(trials: int) -> None:
         shares = (real.null_studies(n, trials // 4, games) for n in SIZES)
         print(f"| null studies, {name} | {' | '.join(f'{100 * a:.1f}, {100 * b:.1f}' for a, b in shares)} |")
     for games in (real.GAMES[:1], real.GAMES):
-        shares = (f"{100 * real.null_reports(n, trials // 8, games):.1f}" for n in SIZES)
+        shares = (f"{100 * real.null_reports(n, trials // 2, games):.1f}" for n in SIZES)
         print(f"| null studies whose report claims anything, on {len(games)} | {' | '.join(shares)} |")
     for tuning_seeds, width_at in ((3, None), *product((0, 3), (8, 15, 40))):
         for variants in (real.VARIANTS, real.NO_RARE_COLLAPSE)[: 1 + bool(tuning_seeds)]:
@@ -65,4 +65,4 @@ def main(trials: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 4000)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 2000)

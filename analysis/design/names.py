@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from analysis.design.factors import Levels
 from analysis.design.labels import Labels
 from analysis.design.layout import Layout
-from analysis.design.parts import ESSENTIAL, WITH_AND_WITHOUT, part
+from analysis.design.parts import ESSENTIAL, OF_THE_TASK, WITH_AND_WITHOUT, part
 from analysis.design.questions import spelled_out
 from analysis.model.settings import UNSET, level_order
 
@@ -25,6 +25,7 @@ class Change(NamedTuple):
     part: str | None  # None where the two sides are just two values
     base: Levels  # the better known of the two, from which the other was made
     kind: Literal["added", "removed"]
+    alters_task: bool
 
     @property
     def variant(self) -> Levels:
@@ -79,7 +80,7 @@ class Names:
         return self._labels.games.get(game) or game if self.is_minatar else self.game(game)
 
     def factor(self, factor: str) -> str:
-        return self._labels.factors.get(factor) or factor
+        return self._labels.factors.get(factor) or factor.removeprefix("env.kwargs.")
 
     def level(self, factor: str, level: str) -> str:
         return self._labels.levels.get((factor, level)) or level
@@ -125,7 +126,8 @@ class Names:
             name = self._part(i, high[i], low[i])
             sides = ("with it", "without") if name else (self.value(i, high[i]), self.value(i, low[i]))
         base = min((low, high), key=lambda c: (roles[c] not in self._named, self._steps_away(roles[c])))
-        return Change(high, low, sides, name, base, "removed" if base == high else "added")
+        alters_task = any(self.factors[i].startswith(OF_THE_TASK) for i in changed)
+        return Change(high, low, sides, name, base, "removed" if base == high else "added", alters_task)
 
     def game_order(self, game: str) -> tuple[int, str]:
         return _position(self._labels.games, game), game

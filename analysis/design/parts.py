@@ -12,6 +12,8 @@ PLAIN = {
 ESSENTIAL = {"replay": ("on",), "target": ("on",), "q": ("conv", "mlp")}
 ON_AND_OFF = (("on", "off"), ("true", "false"), ("yes", "no"))
 WITH_AND_WITHOUT = (*ON_AND_OFF, ("conv", "linear"), ("mlp", "linear"))
+# These change the game itself, so they neither help nor hurt the agent.
+OF_THE_TASK = ("env.source", "env.kwargs.", "env.wrappers", "env.max_episode_steps", "env.sticky")
 
 _SWITCHED = {
     "replay": "replay",
@@ -37,6 +39,8 @@ _COUNTED = {"n_step": "{}-step returns", "actors": "{} actors"}
 
 def part(factor: str, having: str, lacking: str) -> str | None:
     """What the level `having` has and `lacking` has not. None if they are just two values."""
+    if factor.startswith(OF_THE_TASK):
+        return None
     if (having, lacking) in WITH_AND_WITHOUT:
         return _SWITCHED.get(factor, factor)
     if lacking != PLAIN.get(factor):

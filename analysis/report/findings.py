@@ -2,26 +2,17 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from analysis.design.names import FULL_AGENT
 from analysis.model.errors import count, listing
 from analysis.model.settings import ACROSS_GAMES
-from analysis.report import verdicts, words
-from analysis.report.table import decimals_for, number, p_text, signed
-from analysis.report.words import capital, joined
+from analysis.report import evidence, verdicts, words
+from analysis.report.table import decimals_for, number
+from analysis.report.words import capital, joined, quoted
 from analysis.results import Results
 from analysis.results.comparisons import Comparison
-from analysis.results.scaling import RANKS
-
-_MOST_GAMES = 5
-_SYMPTOMS = {
-    "overestimation": "Q exceeds the return that follows by",
-    "batch_similarity": "the states of a batch have a similarity of",
-    "target_drift": "an update moves the TD targets by",
-    "q_error": "the error against Q* is",
-}
 
 
 class Finding(NamedTuple):
@@ -43,42 +34,37 @@ def warnings(results: Results) -> Iterator[str]:
     if results.options.partial:
         runs, absent = results.design.runs, len(results.record.absent) if results.record else 0
         done = sum(run.status in ("finished", "diverged") for run in runs)
-        stage = (
-            "tuning run"
-            if results.record and results.record.search and not results.record.search.winners
-            else "run"
-        )
-        yield (
-            f"Curves so far: {done:,} of {count(len(runs) + absent, stage)} have ended. "
-            "No finding is made from a partial study."
-        )
+        search = results.record.search if results.record else None
+        total = count(len(runs) + absent, "tuning run" if search and not search.winners else "run")
+        yield f"Curves so far: {total}, {done:,} ended. No finding is made from a partial study."
     for is_random_play in (True, False):
         if own := [entry for entry in results.unlearned if entry.floor.is_random_play == is_random_play]:
-            games = [
-                f"{results.names.game_in_text(cell.game)} ({_against((final.value, floor.score), 'against')})"
-                for cell, final, floor in own
-            ]
+            scores = (evidence.both((final.value, floor.score), "against") for _, final, floor in own)
+            places = (results.names.game_in_text(entry.cell.game) for entry in own)
+            games = [f"{place} ({pair})" for place, pair in zip(places, scores, strict=True)]
             is_ahead = any(results.options.sign * (final.value - floor.score) > 0 for _, final, floor in own)
             name = results.names.given_name(own[0].cell.levels) or FULL_AGENT
+            rival = "random play" if is_random_play else "its untrained network"
             yield (
-                f"{capital(words.cell_in_a_sentence(results, name))} did not {'clearly ' * is_ahead}beat "
-                f"{'random play' if is_random_play else 'its untrained network'} on {joined(games, _MOST_GAMES)}, "
-                "so the comparisons there say little about an agent that has learned."
+                f"{capital(quoted(name))} did not {'clearly ' * is_ahead}beat {rival} on "
+                f"{joined(games, evidence.MOST_GAMES)}, so the comparisons there say little about an agent that "
+                "has learned."
             )
 
 
 def answer(results: Results) -> list[str]:
     """Which parts help, which hurt and which are open, if there are several."""
-    groups = words.by_part(results)
+    groups, sign = words.by_part(results), results.options.sign
     said = defaultdict(list)
-    for group in groups:
-        change = group[0].change
-        name = change.part or words.against(
-            *(words.cell_in_a_sentence(results, s) for s in words.sides(results, change))
-        )
-        said[verdicts.summary(group, results.options.sign)].append(name)
-    lines = (f"{verdict}: {joined(said[verdict], 10)}." for verdict in verdicts.SUMMARIES if verdict in said)
-    return list(lines) if len(groups) > 1 else []
+    for group in sorted(groups, key=lambda own: verdicts.SUMMARIES.index(verdicts.summary(own, sign))):
+        change, verdict = group[0].change, verdicts.summary(group, sign)
+        name = change.part or words.against(*map(quoted, words.sides(results, change)))
+        if not change.part and verdict in (verdicts.HELPS, verdicts.HURTS):
+            is_better = (verdict == verdicts.HELPS) == (change.variant == change.having)
+            base, name = (quoted(results.names.cell(cell)) for cell in (change.base, change.variant))
+            verdict = f"{'Better' if is_better else 'Worse'} than {base}"
+        said[verdict].append(name)
+    return [f"{verdict}: {joined(names, 10)}." for verdict, names in said.items() if len(groups) > 1]
 
 
 def findings(results: Results) -> list[Finding]:
@@ -90,13 +76,9 @@ def findings(results: Results) -> list[Finding]:
     is_narrowed = results.flags.where and not results.flags.compare  # the user has set those questions aside
     if unanswered and not is_narrowed and not results.options.partial:
         cells = (" ".join(map("=".join, side.items())) for sides in unanswered.values() for side in sides)
-        advice = f"No game has finished runs of both cells. Run {_some(list(dict.fromkeys(cells)))}."
-        found.append(Finding(f"No finding for {_some(list(unanswered))}.", advice))
+        advice = f"No game has finished runs of both cells. Run {words.some(list(dict.fromkeys(cells)))}."
+        found.append(Finding(f"No finding for {words.some(list(unanswered))}.", advice))
     return found
-
-
-def _some(items: Sequence[str], most: int = 3) -> str:
-    return "; ".join(items[:most]) + f"; and {len(items) - most} more" * (len(items) > most)
 
 
 def closing(results: Results) -> Iterator[str]:
@@ -112,7 +94,11 @@ def closing(results: Results) -> Iterator[str]:
         interval = f" (95% interval {number(low, decimals)} to {number(high, decimals)})" * (
             not math.isnan(low)
         )
-        yield f"The final score is {number(value, decimals)}{interval}."
+        floor = results.floors.get(results.cells[0].game)
+        random = (
+            f" Random play scores {number(floor.score, decimals)}." if floor and floor.is_random_play else ""
+        )
+        yield f"The final score is {number(value, decimals)}{interval}.{random}"
     if any(comparison.lead.game == ACROSS_GAMES for comparison in results.comparisons):
         yield f"Differences across games are in {words.SCALES[results.scale]}."
     if stop := stopping(results):
@@ -144,69 +130,10 @@ def _finding(results: Results, group: list[Comparison]) -> Finding:
     numbers, asides, caveats = [], [], []
     for comparison in group:
         where = f"{capital(words.context(results, comparison.change))}. " * (len(group) > 1)
-        numbers.append(where + " ".join(_numbers(results, comparison)))
-        if aside := " ".join(_asides(results, comparison)):
+        numbers.append(where + " ".join(evidence.differences(results, comparison)))
+        if aside := " ".join(evidence.asides(results, comparison)):
             asides.append(where + aside)
         caveats += [
             text if all(text in c.caveats for c in group) else where + text for text in comparison.caveats
         ]
     return Finding(headline, " ".join(numbers), " ".join(asides), " ".join(dict.fromkeys(caveats)))
-
-
-def _against(pair: Sequence[float], word: str = "and", names: tuple[str, str] = ("", "")) -> str:
-    (having, lacking), decimals = pair, _decimals(pair)
-    return f"{number(having, decimals)}{names[0]} {word} {number(lacking, decimals)}{names[1]}"
-
-
-def _side_phrases(results: Results, comparison: Comparison) -> tuple[str, str]:
-    having, lacking = words.sides(results, comparison.change)
-    if comparison.change.part:
-        return f" {having}", f" {lacking}"
-    return (
-        f" for {words.cell_in_a_sentence(results, having)}",
-        f" for {words.cell_in_a_sentence(results, lacking)}",
-    )
-
-
-def _numbers(results: Results, comparison: Comparison) -> Iterator[str]:
-    """A sentence for each measure. The second leaves out what the first has said."""
-    for measure, estimate in comparison.worth.items():
-        effect, is_first = comparison.effects[measure], measure == "final"
-        name = "Final score" if is_first else "Mean over training"
-        if effect.game == ACROSS_GAMES:
-            unit = " in pooled rank" * (is_first and results.scale == RANKS)
-            lead = (
-                f"{name}{f' across {len(effect.setups)} games' * is_first}: {signed(estimate.value, 2)}{unit}"
-            )
-            decimals = 2
-        else:
-            means = comparison.scores[measure][effect.game]
-            where = f" on {results.names.game_in_text(effect.game)}" * (is_first and len(results.games) > 1)
-            both = _against(means, names=_side_phrases(results, comparison) if is_first else ("", ""))
-            decimals = _decimals(means)
-            lead = f"{name}{where} {both}, a difference of {signed(estimate.value, decimals)}"
-        if math.isnan(estimate.low):
-            yield f"{lead}."
-        else:
-            interval = " to ".join(number(bound, decimals) for bound in estimate[1:3])
-            p = "< 0.001" if effect.p_holm < 0.001 else f"= {p_text(effect.p_holm)}"
-            yield f"{lead} ({'95% interval ' * is_first}{interval}; Holm p {p})."
-
-
-def _decimals(pair: Sequence[float]) -> int:
-    """Two figures are enough for scores below 1, unless the difference would vanish."""
-    decimals = decimals_for(pair)
-    return decimals - 1 if decimals > 2 and abs(pair[0] - pair[1]) >= 10 ** (1 - decimals) else decimals
-
-
-def _asides(results: Results, comparison: Comparison) -> Iterator[str]:
-    having, lacking = _side_phrases(results, comparison)
-    if comparison.lead.game == ACROSS_GAMES:
-        scores = [
-            f"{results.names.game_in_text(g)} {_against(pair)}"
-            for g, pair in comparison.scores["final"].items()
-        ]
-        yield f"Final scores{having} and{lacking}: {_some(scores, _MOST_GAMES)}."
-    for name, game, having_mean, lacking_mean in comparison.symptoms[:1]:
-        where = f" on {results.names.game_in_text(game)}" * (len(results.games) > 1)
-        yield f"Diagnostics{where}: {_SYMPTOMS[name]} {_against((having_mean, lacking_mean), names=(having, lacking))}."

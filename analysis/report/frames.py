@@ -58,7 +58,7 @@ def seeds(results: Results) -> pd.DataFrame:
         for cell in results.cells
         for columns in [_cell_columns(results, cell)]
         for measure, sample in cell.samples.items()
-        for seed, value in zip(sample.seeds, sample.values[0].tolist(), strict=True)
+        for seed, value in zip(cell.cell.seeds, sample.values[0].tolist(), strict=True)
     )
 
 

@@ -48,16 +48,16 @@ def _tuning(results: Results) -> Iterator[str]:
         f"{joined(sorted(values, key=level_order), 12)}"
         for key, values in tried.items()
     ]
+    agents = "each agent trained by ablate" if results.names.outside else "each agent"
+    chose = f"For {agents}, in each game, we chose {', and '.join(grids)}"
     if searches := [cell.search for cell in results.cells if cell.search]:
-        yield (
-            f"For each agent and game we chose {', and '.join(grids)}, by the {words.measure_name((), searches[0][1])} "
-            f"of {span(len(search.seeds) for search, _ in searches)} tuning seeds, which no result uses."
-        )
+        measure, seeds = words.measure_name((), searches[0][1]), span(len(own.seeds) for own, _ in searches)
+        yield f"{chose}, by the {measure} of {seeds} tuning seeds, which no result uses."
     elif grids:
         yield (
-            f"For each agent and game we chose {', and '.join(grids)}, by leave-one-seed-out cross-validation: each "
-            "seed is scored at the value that the other seeds prefer, and intervals also hold the result at the "
-            "value that all prefer. Agents are compared on the values that both tried."
+            f"{chose}, by leave-one-seed-out cross-validation: each seed is scored at the value that the other "
+            "seeds prefer, and intervals also hold the result at the value that all prefer. Agents are compared "
+            "on the values that both tried."
         )
     if stop := findings.stopping(results):
         yield stop

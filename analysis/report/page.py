@@ -109,6 +109,7 @@ def _write_figures(results: Results, measure: str, folder: ReportFolder) -> Iter
             "caption": entry.caption,
             "url": f"data:image/png;base64,{base64.b64encode(png).decode()}",
             "width": round(115 * width),
+            "has_halves": len(figure.subfigs) == 2,
             "ratio": round(width / height, 4),
         }
 

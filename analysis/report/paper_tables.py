@@ -2,61 +2,19 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from analysis.model import paper
 from analysis.model.errors import count, listing
-from analysis.model.settings import SWITCHES, UNSET
+from analysis.model.settings import UNSET
+from analysis.report.paper_layouts import TABLE3, TABLE4, Grid, Layout, columns_filled, grid_of, has_printed
 from analysis.report.score_tables import cell_entry, interval_note, mark_notes
 from analysis.report.table import Entry, Table, decimals_for, number
 from analysis.report.words import measure_name, span
 from analysis.results import Results
 from analysis.results.scores import Scored
-
-Grid = dict[str, list[Scored | None]]  # each game's cell in each column
-
-
-class Column(NamedTuple):
-    name: str  # as in the paper's data file
-    heading: tuple[str, ...]
-    switches: dict[str, str]
-
-
-class Layout(NamedTuple):
-    number: int
-    subject: str
-    needs: str
-    columns: tuple[Column, ...]
-
-
-TABLE3 = Layout(
-    3,
-    "Replay and the target network",
-    "runs with replay or target set to on or off. --factor replay=NAME maps another name",
-    tuple(
-        Column(
-            f"{'no_' * (replay == 'off')}replay_{'no_' * (target == 'off')}target",
-            tuple(
-                f"{'With' if level == 'on' else 'Without'} {part}"
-                for level, part in ((replay, "replay"), (target, "target Q"))
-            ),
-            {"replay": replay, "target": target},
-        )
-        for replay in ("on", "off")
-        for target in ("on", "off")
-    ),
-)
-TABLE4 = Layout(
-    4,
-    "The deep network against a linear one",
-    "runs with q=linear, with replay and target on. --factor q=NAME maps another name",
-    (
-        Column("dqn", ("DQN",), {"replay": "on", "target": "on"}),
-        Column("linear", ("Linear",), {"replay": "on", "target": "on", "q": "linear"}),
-    ),
-)
 
 
 def for_files(results: Results) -> Iterator[tuple[str, Table]]:
@@ -67,9 +25,9 @@ def for_files(results: Results) -> Iterator[tuple[str, Table]]:
     has_other_parts = not levels <= {"on", "off", "conv", "mlp", "linear"}
     for layout in (TABLE3, TABLE4):
         for measure in results.measures:
-            grid = _grid(results, layout, measure)
+            grid = grid_of(results, layout, measure)
             misleads = (
-                has_other_parts and 2 * _columns(grid) <= len(layout.columns) and not _has_printed(grid)
+                has_other_parts and 2 * columns_filled(grid) <= len(layout.columns) and not has_printed(grid)
             )
             if not misleads and (table := build(results, layout, measure)):
                 yield f"table{layout.number}" + f"_{measure}" * (measure != results.measures[0]), table
@@ -90,37 +48,21 @@ def for_the_top(results: Results, measure: str) -> tuple[list[Table], bool]:
     shown = {cell for grid in grids for cells in grid.values() for cell in cells}
     compared = {cell for c in results.comparisons for setup in c.lead.setups for cell in setup.cells}
     fits = bool(compared) and compared <= shown
-    if any(map(_has_printed, grids)):
+    if any(map(has_printed, grids)):
         return filled(results, results.measures[0]), fits
     return filled(results, measure) if fits else [], fits
 
 
 def _filled_grids(results: Results, measure: str) -> Iterator[tuple[Layout, Grid]]:
     for layout in (TABLE3, TABLE4):
-        grid = _grid(results, layout, measure)
-        if _columns(grid) == len(layout.columns) or (_has_printed(grid) and _columns(grid) > 1):
+        grid = grid_of(results, layout, measure)
+        if columns_filled(grid) == len(layout.columns) or (has_printed(grid) and columns_filled(grid) > 1):
             yield layout, grid
-
-
-def _grid(results: Results, layout: Layout, measure: str) -> Grid:
-    grid = {
-        game: [_find(results, game, column, measure) for column in layout.columns] for game in results.games
-    }
-    return {game: cells for game, cells in grid.items() if any(cells)}
-
-
-def _columns(grid: Grid) -> int:
-    return sum(map(any, zip(*grid.values(), strict=True)))
-
-
-def _has_printed(grid: Grid) -> bool:
-    firsts = (next(filter(None, cells)) for cells in grid.values())
-    return any(paper.printed(3, paper.game_of(cell.cell.settings), "replay_target") for cell in firsts)
 
 
 def build(results: Results, layout: Layout, measure: str) -> Table | None:
     """None if the results has none of the table's cells."""
-    grid = _grid(results, layout, measure)
+    grid = grid_of(results, layout, measure)
     shown = [cell for cells in grid.values() for cell in cells if cell]
     if layout is TABLE4:
         if not any(cell.cell.settings.get("q") == "linear" for cell in shown):
@@ -162,21 +104,6 @@ def build(results: Results, layout: Layout, measure: str) -> Table | None:
     notes += mark_notes(rows) + _protocol_notes(layout, compared, measure)
     title = f"Table {layout.number}. {layout.subject}: {measure_name(shown, measure)}"
     return Table(title, header, rows, pd.DataFrame(records), notes)
-
-
-def _find(results: Results, game: str, column: Column, measure: str) -> Scored | None:
-    """The cell with the column's switches, and the other factors at the reference."""
-    layout = results.design.games[game].layout
-    if layout is None:
-        return None
-    varying = {layout.factors[i]: i for i in range(len(layout.factors)) if layout.levels[i] != [UNSET]}
-    levels = layout.find(layout.moved({varying[f]: v for f, v in column.switches.items() if f in varying}))
-    for cell in results.games[game]:
-        if cell.levels == levels and measure in cell.samples:
-            settings = SWITCHES | cell.cell.settings
-            is_linear_dqn = column.name == "dqn" and settings["q"] == "linear"
-            return cell if column.switches.items() <= settings.items() and not is_linear_dqn else None
-    return None
 
 
 def _numbers(cell: Scored | None, measure: str, theirs: float | None) -> dict[str, float | None]:

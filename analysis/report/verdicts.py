@@ -5,12 +5,20 @@ from collections.abc import Sequence
 
 from analysis.design.names import FULL_AGENT
 from analysis.report import words
-from analysis.report.words import capital, joined
+from analysis.report.words import capital, joined, quoted
 from analysis.results import Results
 from analysis.results.comparisons import Comparison, Split
 
-MIXED, HELPS, HURTS, SAME, OPEN, BLOCKED = SUMMARIES = (
-    *("Mixed results", "Helps", "Hurts", "No difference that matters", "Not settled", "Cannot be judged"),
+MIXED, HELPS, HURTS, TASK, SAME, OPEN, BLOCKED = SUMMARIES = (
+    *(
+        "Mixed results",
+        "Helps",
+        "Hurts",
+        "Changes the task and its scores",
+        "No difference that matters",
+        "Not settled",
+        "Cannot be judged",
+    ),
 )
 
 
@@ -18,6 +26,8 @@ def summary(group: Sequence[Comparison], sign: int) -> str:
     if group[0].obstacle:
         return BLOCKED
     helps = {sign * c.worth[m].value > 0 for c in group for m, effect in c.effects.items() if effect.holds}
+    if helps and group[0].change.alters_task:
+        return TASK
     if len(helps) == 2 or any(c.split for c in group):
         return MIXED
     if helps:
@@ -31,7 +41,7 @@ def headline(results: Results, group: Sequence[Comparison]) -> str:
     if len(group) > 1:
         clauses = [f"{words.context(results, c.change)}, {_clause(results, c)}" for c in group]
         return f"{capital(part or '')}: {'; '.join(clauses)}."
-    having, lacking = (words.cell_in_a_sentence(results, side) for side in words.sides(results, first.change))
+    having, lacking = (quoted(side) for side in words.sides(results, first.change))
     topic = part or words.against(having, lacking)
     subject = _subject(results, first)
     topic += f", {words.context(results, first.change)}," * bool(part and subject != "the agent")

@@ -36,6 +36,10 @@ def joined(items: Sequence[str], most: int = 8) -> str:
     )
 
 
+def some(items: Sequence[str], most: int = 3) -> str:
+    return "; ".join(items[:most]) + f"; and {len(items) - most} more" * (len(items) > most)
+
+
 def capital(text: str) -> str:
     """Not of a setting, which must stay as it is typed."""
     return text if set(text.partition(" ")[0]) & set("=._") else text[:1].upper() + text[1:]
@@ -55,7 +59,8 @@ def overview(results: Results) -> str:
     return text + "; lower is better" * results.options.lower_is_better
 
 
-def cell_in_a_sentence(results: Results, name: str) -> str:
+def quoted(name: str) -> str:
+    """A cell's name, as it stands in a sentence."""
     return f"the {name}" if name == FULL_AGENT else f"“{name}”" if " " in name else name
 
 
@@ -85,7 +90,7 @@ def subtraction(comparisons: Iterable[Comparison]) -> str:
 
 def context(results: Results, change: Change) -> str:
     """Such as `added to DQN`."""
-    base = cell_in_a_sentence(results, results.names.cell(change.base))
+    base = quoted(results.names.cell(change.base))
     return f"{'added to' if change.kind == 'added' else 'taken from'} {base}"
 
 

@@ -92,9 +92,12 @@ def _design(design: Design, setups: Sequence[list[Setup]]) -> Iterator[str]:
         )
     for factor in design.roles.factors:
         if factor.endswith(".source"):
+            what = (
+                "the environment" if factor == "env.source" else f"a {factor.removesuffix('.source')} class"
+            )
             yield (
-                f"The file of a {factor.removesuffix('.source')} class changed between runs. {factor} is a digest "
-                "of its code, so each version is a cell of its own."
+                f"The file of {what} changed between runs. {factor} is a digest of its code, so each version is "
+                "a cell of its own."
             )
     blocked = [s for own in setups for s in own if s.obstacle and not s.is_primary]
     for setup in [s for s in blocked if s.contrast.kind == "joint"][:3]:

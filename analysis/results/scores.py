@@ -34,6 +34,10 @@ class Scored:
     ) -> None:
         """`search` has the runs that tuned this cell on other seeds, and the measure that they went by."""
         self.cell, self.game, self.levels, self.seeds = cell, cell.game, cell.levels, cell.seeds
+        if outside := [
+            cell.settings[key] for key in cell.first.named_by
+        ]:  # its seed 0 shares no luck with ours
+            self.seeds = tuple(f"{outside} {seed}" for seed in cell.seeds)
         self.search, self._tuned, self._sign = search, tuned, sign
         measured = [[measures(run, cell.schedule, sign) for run in row] for row in cell.runs]
         # Each measure as [seeds, candidates].

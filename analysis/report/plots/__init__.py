@@ -26,7 +26,7 @@ def catalogue(results: Results) -> dict[str, Plot]:
         return curves
     plots = {}
     if drawable(results):
-        plots["summary"] = Plot("What each part is worth, beside the learning curves.", draw_summary)
+        plots["summary"] = Plot("What each part is worth.", draw_summary)
     plots["cells"] = Plot("Each cell's mean and 95% interval, with every seed as a dot.", draw_cells)
     if results.effects:
         plots["effects"] = Plot("All effects, with 95% intervals.", draw_effects)

@@ -43,10 +43,12 @@ def _ticks(ax: Axes, labels: list[str], panels: int) -> None:
 def draw_tuning(key: str, results: Results, measure: str) -> StudyFigure:
     panels, looks = line_panels(results, results.lines), Looks(results)
     figure, axes = line_figure(panels)
+    drawn: list[Levels] = []
     for ax, lines in zip(axes, panels.values(), strict=True):
         own = {
             line.levels: c for line in lines if line.scored and (c := line.scored.choices(measure).get(key))
         }
+        drawn += own
         values = sorted({value for choice in own.values() for value in choice.tried}, key=level_order)
         place = {value: i for i, value in enumerate(values)}
         for k, (levels, choice) in enumerate(own.items()):
@@ -68,7 +70,7 @@ def draw_tuning(key: str, results: Results, measure: str) -> StudyFigure:
     figure.supylabel(
         capital(measure_name(results.cells, searched or measure)) + ", tuning seeds" * bool(searched)
     )
-    looks.legend(figure, (line.levels for lines in panels.values() for line in lines))
+    looks.legend(figure, drawn)
     return figure
 
 

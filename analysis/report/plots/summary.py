@@ -19,7 +19,7 @@ from analysis.results import Results, scaling
 from analysis.results.comparisons import Comparison
 from analysis.results.effects import PRIMARY_MEASURES
 
-_WIDTH = 9.2  # inches. The page counts on two equal halves, which it stacks on a narrow screen
+_HALF = 4.6  # inches. The page counts on two equal halves, which it stacks on a narrow screen
 _MOST_PARTS = 16
 _MOST_LINES = 7
 _MOST_GAMES = 6
@@ -43,11 +43,14 @@ def draw_summary(results: Results, measure: str) -> StudyFigure:
     shown = [comparison for group in groups for comparison in group]
     games = list(dict.fromkeys(game for comparison in shown for game in comparison.games))[:_MOST_GAMES]
     height = max(2.9 if len(games) < 3 else 3.3, 1.2 + 0.17 * len(groups) + 0.13 * len(shown))
-    figure = StudyFigure((_WIDTH, height), layout=ConstrainedLayoutEngine(h_pad=0.04, w_pad=0.05, wspace=0))
-    left, right = figure.subfigures(1, 2, squeeze=False)[0]
+    halves = 1 + any(line.runs(measure) for line in results.lines)  # a table of last scores has no curves
+    layout = ConstrainedLayoutEngine(h_pad=0.04, w_pad=0.05, wspace=0)
+    figure = StudyFigure((_HALF * halves, height), layout=layout)
+    left, *right = figure.subfigures(1, halves, squeeze=False)[0]
     _draw_worth(left, results, groups, looks)
     # Final scores often tie between learning rates, and a curve at any of them would belie the mean beside it.
-    _draw_learning(right, results, shown, games, "auc" if measure == "final" else measure, looks)
+    for half in right:
+        _draw_learning(half, results, shown, games, "auc" if measure == "final" else measure, looks)
     return figure
 
 
@@ -121,11 +124,10 @@ def _axis_label(results: Results, shown: list[Comparison]) -> str:
     text += "; lower is better" * results.options.lower_is_better
     if all(math.isnan(comparison.lead.estimate.low) for comparison in shown):
         return f"{text}.\nOne seed, so no intervals."
-    key = "Whiskers are 95% intervals. A hollow bar is not settled."
+    key = "A hollow bar is not settled."
     if margin := results.options.margin:
-        text += f". Grey: within the margin of {margin:g}"
-        key = "Whiskers are 95% intervals. A filled bar is a finding."
-    return f"{textwrap.fill(text, 74)}.\n{key}"
+        key = f"A filled bar is a finding. Grey is within the margin of {margin:g}."
+    return textwrap.fill(f"{text}, with 95% intervals. {key}", 72)
 
 
 def _draw_learning(

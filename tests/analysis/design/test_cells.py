@@ -104,6 +104,7 @@ def test_a_cell_from_outside_has_its_own_name_and_seeds(tmp_path):
     assert means(study, "cell") == {"full agent": 9, "no replay": 3, "algo=sb3": 5}
     assert study.problems.empty and primary(study)["effect"].tolist() == ["replay", "algo=sb3"]
     assert study.findings()[1].startswith("Compared with the full agent, algo=sb3 ")
+    assert primary(study)["method"].tolist() == ["paired", "welch"]
 
 
 def test_a_run_serves_every_level_of_a_setting_that_it_does_not_use(tmp_path):

@@ -174,7 +174,7 @@ def test_a_partial_study_has_curves_and_no_finding(tmp_path, capsys, finished):
     record = write_study(tmp_path, runs, factors=["replay"], absent=["runs/later"])
     assert main([str(record), "--partial", "--out", str(tmp_path / "report")]) == 0
     shown, page = capsys.readouterr().out, (tmp_path / "report/report.html").read_text()
-    assert f"{2 * finished} of 9 runs have ended" in shown and "<img" in page and "Holm" not in shown + page
+    assert f"9 runs, {2 * finished} ended" in shown and "<img" in page and "Holm" not in shown + page
     assert pd.read_csv(tmp_path / "report/effects.csv").empty
     line = analysis.load(record, partial=True).figure("score").axes[0].lines[0]
     assert line.get_xdata()[-1] == (800 if finished else 400) and line.get_ydata()[-1] == pytest.approx(
@@ -196,3 +196,32 @@ def test_a_label_names_no_other_cell_when_its_own_is_left_out(tmp_path):
     study = analysis.load(rainbow(tmp_path), where="double=off")
     assert "DQN" in set(study.cells["cell"]) and not study.cells["cell"].str.contains("Rainbow").any()
     assert len(study.findings()) == 3
+
+
+def test_a_changed_environment_is_no_part_that_helps(tmp_path):
+    runs = scored({"env.kwargs.slippery": False}, 9) + scored({"env.kwargs.slippery": True}, 1)
+    runs += scored({"env.kwargs.slippery": False, "replay": "off"}, 1)
+    page = (
+        analysis.load(write_folders(tmp_path / "runs", runs))
+        .report(tmp_path / "out", figures=False)
+        .read_text()
+    )
+    assert (
+        "Helps: replay." in page
+        and "Changes the task and its scores: slippery=true rather than false." in page
+    )
+
+
+def test_the_answer_sets_other_values_against_the_full_agent(tmp_path):
+    finals = {
+        (): 5,
+        (("replay", "off"),): 1,
+        (("gamma", 0.9),): 9,
+        (("history", 1),): 1,
+        (("history", 8),): 1,
+    }
+    write_folders(tmp_path / "runs", [run for cell, final in finals.items() for run in scored(cell, final)])
+    page = analysis.load(tmp_path / "runs").report(tmp_path / "out", figures=False).read_text()
+    assert "Better than the full agent: gamma=0.9." in page
+    assert "Worse than the full agent: history=1 and history=8." in page
+    assert "The full agent has gamma=0.99, history=4." in page

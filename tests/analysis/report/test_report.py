@@ -23,6 +23,7 @@ from tests.analysis.made_up_studies import (
     one_row,
     scores_csv,
     write_folders,
+    write_runs_table,
 )
 
 ROOT = Path(__file__).parents[3]
@@ -117,6 +118,11 @@ def test_the_figures_show_the_numbers(runs):
     assert bar[:, 0].tolist() == [effect["ci_low"], effect["ci_high"]]
     with pytest.raises(analysis.InputError, match=r"no figure 'q_error'. It has summary"):
         study.figure("q_error")
+
+
+def test_last_scores_alone_get_the_opening_picture_without_curves(tmp_path):
+    figure = analysis.load(write_runs_table(tmp_path / "a.csv", make_runs())).figure("summary")
+    assert [ax.get_title() for ax in figure.axes] == ["Final score"]
 
 
 def test_a_response_plot_runs_through_the_levels_in_order(tmp_path):

@@ -96,7 +96,9 @@ def test_different_protocols_are_said_beside_the_finding(tmp_path):
         (tmp_path / f"sb3/seed={seed}/0.monitor.csv").write_text(
             '#{"t_start": 0, "env_id": "catch"}\nr,l,t\n' + episodes
         )
-    study = analysis.load(write_folders(tmp_path / "runs", scored({}, 9)), tmp_path / "sb3")
+    ours = write_folders(tmp_path / "runs", scored({}, 9) + scored({"lr": 0.1}, 1))
+    study = analysis.load(ours, tmp_path / "sb3")
+    assert "Only one side was tuned here (ablate)" in study.findings()[0]
     assert "tool=sb3" in study.findings()[0] and "training returns against evaluations" in study.findings()[0]
 
 
@@ -154,6 +156,7 @@ def test_a_search_on_other_seeds_makes_different_winners_fair(tmp_path, stopped,
     )
     winners = study.tuning[study.tuning["chosen"]]
     assert winners[["value", "at_edge", "n"]].to_numpy().tolist() == [["0.004", False, 2], ["0.016", True, 2]]
+    assert "Compared on the 4 seeds that both cells have" in study.findings()[0]
     assert words in study.findings()[-1] and "2 tuning seeds" in study.methods()
     np.testing.assert_allclose(
         study.figure("rates").axes[0].lines[0].get_ydata(orig=False), finals["on"], atol=0.3

@@ -26,7 +26,7 @@ VARIANTS = (1, 2, 3)  # no replay, no target network, linear. The full agent is 
 SEEDS = 100
 # On catch at the highest learning rate, six seeds without a target network collapse. A few seeds seldom show it.
 NO_RARE_COLLAPSE = (1, 3)
-RARE_SUCCESS = ("CartPole-v1", 3)  # the linear agent: a few seeds score ten times what the rest do
+RARE_SUCCESS = ("CartPole-v1", 3)  # the linear agent: two seeds end at 163 and 500, and the median at 14
 
 
 class Coverage(NamedTuple):
