@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 from ablate.commands import Parser, run_command
+from ablate.launching.starting import built_to_last
 
 HELP = """\
 switches (each is independent of the others; the paper's value comes first):
@@ -27,7 +28,7 @@ what to ask (these are keys of a study's file too):
 
 other settings (--cfg shows them all; every count is in agent steps):
   seed  lr  lr_schedule  steps  learn_start  update_every  epsilon.start  epsilon.end  epsilon.steps
-  batch_size  gamma  history  clip_rewards  grad_clip  loss  precision
+  batch_size  gamma  history  clip_rewards  grad_clip  loss  precision  sgd.momentum
   replay.capacity  replay.window  target.period  eval.every  eval.steps  eval.epsilon
   out  device  threads  checkpoint.every_s  wandb=off|offline|online  hydra/launcher=local|slurm
 
@@ -61,9 +62,10 @@ def main() -> int:
 
         return run_ordered(arguments.order, arguments.first + arguments.job)
 
-    from ablate.sweeps.sweep import read_sweep
+    with built_to_last():
+        from ablate.sweeps.sweep import read_sweep
 
-    sweep = read_sweep(arguments.overrides, arguments.config_dir)
+        sweep = read_sweep(arguments.overrides, arguments.config_dir)
     if arguments.cfg:
         from ablate.storage.identity import all_settings, flatten
 

@@ -27,12 +27,15 @@ SEEDS = ["seed=range(24)", f"seed={list(range(24))}".replace(" ", "")]
 def seconds_to_start(words: list[str]) -> tuple[float, str]:
     from ablate.errors import UsageError
     from ablate.launching.launch import launch
+    from ablate.launching.starting import built_to_last
     from ablate.sweeps.sweep import read_sweep
 
     first_job = patch("ablate.launching.workers.Child", side_effect=SystemExit)
     try:
         with first_job, suppress(SystemExit), redirect_stdout(io.StringIO()):
-            launch(read_sweep(words))
+            with built_to_last():
+                sweep = read_sweep(words)
+            launch(sweep)
     except UsageError:
         return time.process_time(), "refused"
     return time.process_time(), "starts"

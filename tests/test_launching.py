@@ -44,7 +44,7 @@ def test_finished_runs_are_skipped_however_the_sweep_is_cut_and_a_change_reuses_
 
 
 def test_a_checkpoint_left_by_a_death_at_the_finish_is_removed(tmp_path):
-    sweep = sweep_of(f"{SHORT} steps=20 out={tmp_path}")
+    sweep = sweep_of(f"{SHORT} steps=20 out={tmp_path} checkpoint.keep=false")
     launch(sweep)
     (left := run_folder(sweep.jobs[0][0]) / "checkpoint").mkdir()
     assert launch(sweep) == 0

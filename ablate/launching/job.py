@@ -1,20 +1,22 @@
 """One job of a sweep: claim its runs, train those that need it, and say how it went."""
 
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from ablate.config import Config
 from ablate.errors import UsageError, cause, is_mendable
+from ablate.interrupts import Stopped, catching_signals
 from ablate.launching.gpus import check_held_gpu
 from ablate.launching.resources import threads_for
+from ablate.launching.starting import built_to_last
 from ablate.progress import ranges, say
 from ablate.storage.claims import claiming
 from ablate.storage.identity import cell_label, run_folder
 from ablate.storage.records import is_done, mark_failed, read_run
 from ablate.sweeps.prepare import prepare, spec_of
 from ablate.sweeps.study import Jobs
-from ablate.training.interrupts import Stopped, catching_signals
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,7 @@ def run_job(members: Sequence[Config], shares: int = 1) -> JobResult:
             left = [member for member in members if not is_done(member)]
             with claiming(left) as claimed:
                 if pending := [member for member in claimed if not is_done(member)]:
-                    from ablate.training.runner import train_runs  # torch takes a second to import
-
+                    train_runs = _trainer()
                     _check(pending)
                     train_runs(pending, threads_for(members[0], spec_of(members[0]), shares), stop)
     except Stopped as stopped:
@@ -59,6 +60,13 @@ def run_job(members: Sequence[Config], shares: int = 1) -> JobResult:
         return JobResult(error=cause(error))
     say(summary(members, trained=bool(pending)))
     return JobResult(signal=stop.number, elsewhere=len(left) - len(claimed))
+
+
+@cache
+def _trainer() -> Callable[..., None]:
+    with built_to_last():
+        from ablate.training.runner import train_runs  # torch takes a second to import
+    return train_runs
 
 
 def _check(members: list[Config]) -> None:

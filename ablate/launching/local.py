@@ -5,6 +5,7 @@ from functools import partial
 from math import inf
 
 from ablate.config import Config
+from ablate.interrupts import catching_signals
 from ablate.launching.gpus import free_seat, on_the_held_gpu, survey
 from ablate.launching.job import JobResult, run_job, unfinished
 from ablate.launching.machine import address_space, allotted_cores, allotted_memory, available_memory
@@ -14,7 +15,6 @@ from ablate.launching.resources import memory_needed
 from ablate.launching.workers import Arrangement, run_side_by_side
 from ablate.sweeps.prepare import spec_of
 from ablate.sweeps.study import Jobs
-from ablate.training.interrupts import catching_signals
 
 
 def run_here(jobs: Jobs, n_jobs: int = -1) -> list[JobResult]:

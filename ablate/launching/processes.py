@@ -21,7 +21,7 @@ import psutil
 
 from ablate import progress
 from ablate.errors import UsageError
-from ablate.training.interrupts import SIGNALS, catching_signals
+from ablate.interrupts import SIGNALS, catching_signals
 
 _ORPHANS_GRACE_S = 120
 _LONGEST_SOCKET_FOLDER = 70  # a socket's whole path may have 107 bytes
@@ -35,7 +35,7 @@ def _context() -> Any:
 
     if len(tempfile.gettempdir().encode()) > _LONGEST_SOCKET_FOLDER:
         tempfile.tempdir = "/tmp"
-    forkserver.set_forkserver_preload(["ablate.launching.job", "ablate.training.runner"])
+    forkserver.set_forkserver_preload(["ablate.launching.preload"])
     resource_tracker.ensure_running()
     others = psutil.Process().children()
     # The server inherits the mask, and so outlives a signal to the whole group. Its children lift it when ready.

@@ -8,13 +8,13 @@ from functools import partial
 from typing import NamedTuple
 
 from ablate.config import Config
+from ablate.interrupts import catching_signals
 from ablate.launching.gpus import Card, Seat, free_seat
 from ablate.launching.job import JobResult, run_job
 from ablate.launching.processes import Child, wait_for_any
 from ablate.progress import Progress, say
 from ablate.storage.identity import cell_label, run_folder
 from ablate.storage.records import mark_failed, read_run
-from ablate.training.interrupts import catching_signals
 from ablate.training.training_on import first_steps
 
 _LOOK_EVERY_S = 0.2

@@ -12,12 +12,12 @@ import psutil
 
 from ablate.config import Config
 from ablate.errors import UsageError, cause
+from ablate.interrupts import StopRequest
 from ablate.progress import say
 from ablate.storage.claims import claiming
 from ablate.storage.identity import run_folder
 from ablate.storage.records import is_done, read_rows
 from ablate.storage.wandb_run import MirroredRun, Rows, client, own_file
-from ablate.training.interrupts import StopRequest
 
 _LOG_EVERY_S = 5
 _PATIENCE_S = 120  # longer than the client takes to give up on one run

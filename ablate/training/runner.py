@@ -10,6 +10,7 @@ import torch
 from ablate.config import Config
 from ablate.envs.game import GameChanged
 from ablate.errors import cause
+from ablate.interrupts import StopRequest
 from ablate.learning.device import choose_device, set_up_process
 from ablate.progress import Progress, say
 from ablate.storage.archive import Damaged
@@ -21,7 +22,6 @@ from ablate.sweeps.prepare import spec_of
 from ablate.training import saves
 from ablate.training.checkpoint import Checkpoints
 from ablate.training.cohort import Cohort
-from ablate.training.interrupts import StopRequest
 from ablate.training.loop import train
 from ablate.training.supervisor import Supervisor
 from ablate.training.training_on import take_over

@@ -5,12 +5,12 @@ import time
 
 from ablate.envs.game import DEFAULT_EPISODE_CAP
 from ablate.errors import cause
+from ablate.interrupts import Stopped, StopRequest
 from ablate.progress import Progress, say
 from ablate.storage.identity import cell_label
 from ablate.storage.records import HEARTBEAT_S
 from ablate.training.checkpoint import Checkpoints
 from ablate.training.cohort import Cohort
-from ablate.training.interrupts import Stopped, StopRequest
 
 SHOW_EVERY_S = 0.25
 

@@ -7,10 +7,10 @@ import sys
 from typing import Any
 
 from ablate.config import Config
+from ablate.interrupts import WARNINGS, catching_signals
 from ablate.launching.job import JobResult, unfinished
 from ablate.launching.local import run_here
 from ablate.progress import say
-from ablate.training.interrupts import WARNINGS, catching_signals
 
 _MOST_REQUEUES = 100  # for a launcher that does not say
 
