@@ -87,7 +87,7 @@ class Names:
 
     def relabelled(self, text: str) -> str:
         """An effect's name, with the user's names for the factors in it."""
-        return re.sub(r"(?<![\w.=\[/])[\w.]+", lambda word: self.factor(word.group()), text)
+        return re.sub(r"(?<![\w.=\[/])[\w.]+", lambda word: bare(self.factor(word.group())), text)
 
     def _cell(self, levels: Levels) -> str:
         levels = self.role(levels)
@@ -97,10 +97,10 @@ class Names:
             return ", ".join(self.value(i, level) for i, level in enumerate(levels) if level != UNSET)
         if not self._anchors:
             shown = [i for i in self.layout.varying if i not in self.layout.idle.get(levels, ())]
-            pieces = (self._piece(i, levels[i], self.layout.full[i]) for i in shown)
+            pieces = (self.piece(i, levels[i]) for i in shown)
             return ", ".join(pieces) or ("ablate" if self.outside else "all runs")
         anchor = self._anchor(levels)
-        pieces = (self._piece(i, levels[i], anchor[i]) for i in self._changed(levels, anchor))
+        pieces = (self.piece(i, levels[i], anchor[i]) for i in self._changed(levels, anchor))
         return (f"{self._named[anchor]}, " if self._named[anchor] != FULL_AGENT else "") + ", ".join(pieces)
 
     def given_name(self, levels: Levels) -> str | None:
@@ -182,7 +182,9 @@ class Names:
     def value(self, i: int, level: str) -> str:
         return self._level_label(i, level) or f"{self.factor(self.factors[i])}={level}"
 
-    def _piece(self, i: int, level: str, usual: str) -> str:
+    def piece(self, i: int, level: str, usual: str | None = None) -> str:
+        """One factor's share of a cell's name, against another level or the full agent's."""
+        usual = usual or self.layout.full[i]
         others = [usual] if usual != level else self.layout.levels[i]
         for other in others:
             if name := self._part(i, level, other):

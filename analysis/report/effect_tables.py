@@ -14,7 +14,7 @@ from analysis.stats.intervals import ALPHA
 _UNCORRECTED = "The 95% intervals are not corrected."
 
 
-def comparisons_table(results: Results) -> Table | None:
+def comparisons_table(results: Results, with_improvement: bool = True) -> Table | None:
     groups = words.by_part(results)
     if not groups:
         return None
@@ -42,7 +42,9 @@ def comparisons_table(results: Results) -> Table | None:
                     ]
                 else:
                     row += [Entry("–")] * 2
-            rows.append([*row, estimate_entry(c.improvement, 2), Entry(str(c.lead.result.n))])
+            rows.append(
+                [*row, *[estimate_entry(c.improvement, 2)] * with_improvement, Entry(str(c.lead.result.n))]
+            )
     names = ["Part"] + [""] * has_contexts + ["Game"] * has_games
     scores = [
         text for m in measures for text in ({"final": "Final score", "auc": "Over training"}[m], "Holm p")
@@ -53,9 +55,13 @@ def comparisons_table(results: Results) -> Table | None:
         *[f"Across games, in {words.SCALES.get(results.scale)}."] * (ACROSS_GAMES in decimals),
         f"* Holm p < {ALPHA} over the {count(_tests(effects), 'primary test')}.",
         *[f"= Less than the margin of {results.options.margin}."] * any(e.is_negligible for e in effects),
-        "P(better): the probability that a run with the part ends better than one without.",
+        *["P(better): the probability that a run with the part ends better than one without."]
+        * with_improvement,
     ]
-    header, frame = [*names, *scores, "P(better)", "n"], frames.effect_rows(results, effects)
+    header, frame = (
+        [*names, *scores, *["P(better)"] * with_improvement, "n"],
+        frames.effect_rows(results, effects),
+    )
     return Table("What each part is worth", [header], rows, frame, notes, text_columns=len(names))
 
 
@@ -78,6 +84,8 @@ def by_game(results: Results, measure: str) -> dict[str, list[Effect]]:
 def effect_name(results: Results, effect: Effect) -> tuple[str, str]:
     """Its name and the levels that it subtracts."""
     name, kind, difference, given, _ = effect.contrast
+    if kind == "asked":
+        return " vs ".join(map(results.names.cell, effect.contrast.pair or ())), "first − second"
     name += f" | {given}" * bool(given and kind != "simple")
     return results.names.relabelled(name), "interaction" if kind == "interaction" else difference
 

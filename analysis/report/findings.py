@@ -59,6 +59,8 @@ def answer(results: Results) -> list[str]:
     for group in sorted(groups, key=lambda own: verdicts.SUMMARIES.index(verdicts.summary(own, sign))):
         change, verdict = group[0].change, verdicts.summary(group, sign)
         name = change.part or words.against(*map(quoted, words.sides(results, change)))
+        if len(group) == 1 and words.needs_context(results, change):
+            name += f" ({words.context(results, change)})"
         if not change.part and verdict in (verdicts.HELPS, verdicts.HURTS):
             is_better = (verdict == verdicts.HELPS) == (change.variant == change.having)
             base, name = (quoted(results.names.cell(cell)) for cell in (change.base, change.variant))

@@ -23,6 +23,7 @@ from analysis.report.terminal import main_tables
 from analysis.results import Results
 
 _MOST_GAME_TABLES = 60
+_MOST_UNFOLDED = 8  # comparisons
 
 
 def write_report(results: Results, out: Path, measure: str, with_figures: bool) -> Path:
@@ -60,6 +61,7 @@ def write_report(results: Results, out: Path, measure: str, with_figures: bool) 
         warnings=list(findings.warnings(results)),
         answer=findings.answer(results),
         findings=findings.findings(results),
+        is_long=len(results.comparisons) > _MOST_UNFOLDED,
         closing=list(findings.closing(results)),
         notes=results.notes,
         main_tables=[*main, *filter(None, [tables["comparisons"]])],

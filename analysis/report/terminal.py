@@ -28,7 +28,7 @@ def terminal_text(results: Results, measure: str) -> str:
     lines += [f"The report has {len(found) - _MOST_FINDINGS} more."] * (len(found) > _MOST_FINDINGS)
     lines += map(wrap, findings.closing(results))
 
-    tables = [effect_tables.comparisons_table(results)] if is_brief else []
+    tables = [effect_tables.comparisons_table(results, with_improvement=False)] if is_brief else []
     if not results.options.partial:
         own = main_tables(results, measure)
         room = _MOST_ROWS - sum(len(table.rows) for table in tables if table)

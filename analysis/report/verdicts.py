@@ -1,6 +1,7 @@
 """What a primary comparison came to: slower, worse, the same, or not settled."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 
 from analysis.design.names import FULL_AGENT
@@ -39,7 +40,10 @@ def headline(results: Results, group: Sequence[Comparison]) -> str:
     first = group[0]
     part = first.change.part
     if len(group) > 1:
-        clauses = [f"{words.context(results, c.change)}, {_clause(results, c)}" for c in group]
+        contexts = defaultdict(list)
+        for comparison in group:
+            contexts[_clause(results, comparison)].append(words.context(results, comparison.change))
+        clauses = (f"{' or '.join(own)}, {clause}" for clause, own in contexts.items())
         return f"{capital(part or '')}: {'; '.join(clauses)}."
     having, lacking = (quoted(side) for side in words.sides(results, first.change))
     topic = part or words.against(having, lacking)

@@ -94,6 +94,11 @@ def context(results: Results, change: Change) -> str:
     return f"{'added to' if change.kind == 'added' else 'taken from'} {base}"
 
 
+def needs_context(results: Results, change: Change) -> bool:
+    """Whether the part was changed in another agent than the full one."""
+    return bool(change.part) and results.names.role(change.base) != results.names.layout.full
+
+
 def by_part(results: Results) -> list[list[Comparison]]:
     """The primary comparisons, with those together that change one part from different bases."""
     groups: dict[object, list[Comparison]] = {}

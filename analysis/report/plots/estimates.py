@@ -58,6 +58,8 @@ def draw_cells(results: Results, measure: str) -> StudyFigure:
 
 def _effect_label(results: Results, effect: Effect) -> str:
     name, kind, difference, given, _ = effect.contrast
+    if kind == "asked":
+        return effect_tables.effect_name(results, effect)[0]
     term = name.partition(" | ")[0]
     if kind in ("main", "simple", "joint"):
         term = re.sub(r"\[.*?\]", "", term) + f" ({difference})"
@@ -66,7 +68,9 @@ def _effect_label(results: Results, effect: Effect) -> str:
 
 def draw_effects(results: Results, measure: str) -> StudyFigure:
     games = effect_tables.by_game(results, measure)
-    shown = [effect for own in games.values() for effect in own]
+    asked = {frozenset(e.contrast.pair or ()) for e in results.effects if e.contrast.kind == "asked"}
+    every = (effect for own in games.values() for effect in own)
+    shown = [e for e in every if e.contrast.kind == "asked" or frozenset(e.contrast.pair or ()) not in asked]
     if len({effect.contrast.name for effect in shown}) > MOST_ROWS:
         shown.sort(key=lambda effect: (not effect.primary, effect.contrast.kind == "interaction"))
     labels = {effect.contrast.name: _effect_label(results, effect) for effect in shown}

@@ -23,7 +23,7 @@ def line_panels(results: Results, lines: Sequence[Line]) -> dict[tuple[str, str]
     for line in lines:
         title = names.game(line.game)
         if is_crowded and is_factorial:
-            title += f", {names.value(layout.varying[-1], line.levels[layout.varying[-1]])}"
+            title += f", {names.piece(layout.varying[-1], line.levels[layout.varying[-1]])}"
         elif is_crowded and (family := names.family(line.levels)):
             title += f", around {family}"
         panels.setdefault((line.game, title), []).append(line)

@@ -27,7 +27,9 @@ _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 def colours(number: int) -> list[str]:
     """Each further one is as far as possible from those before it, and from the white of the page."""
     chosen = [to_rgb(colour) for colour in _FIRST]
-    pool = np.array([c for c in product(np.linspace(0, 1, 8), repeat=3) if np.dot(c, (0.3, 0.6, 0.1)) < 0.7])
+    pool = np.array(
+        [c for c in product(np.linspace(0.05, 0.85, 8), repeat=3) if np.dot(c, (0.3, 0.6, 0.1)) < 0.7]
+    )
     weights = np.array([3, 4, 2])  # the eye's, roughly
     gaps = np.min([(pool - colour) ** 2 @ weights for colour in chosen], axis=0)
     while len(chosen) < number:

@@ -42,7 +42,10 @@ def draw_summary(results: Results, measure: str) -> StudyFigure:
     groups, looks = drawable(results), Looks(results)
     shown = [comparison for group in groups for comparison in group]
     games = list(dict.fromkeys(game for comparison in shown for game in comparison.games))[:_MOST_GAMES]
-    height = max(2.9 if len(games) < 3 else 3.3, 1.2 + 0.17 * len(groups) + 0.13 * len(shown))
+    wrapped = sum(_row_label(results, group[0], len(group) == 1).count("\n") for group in groups)
+    height = max(
+        2.9 if len(games) < 3 else 3.3, 1.2 + 0.17 * len(groups) + 0.13 * len(shown) + 0.15 * wrapped
+    )
     halves = 1 + any(line.runs(measure) for line in results.lines)  # a table of last scores has no curves
     layout = ConstrainedLayoutEngine(h_pad=0.04, w_pad=0.05, wspace=0)
     figure = StudyFigure((_HALF * halves, height), layout=layout)
@@ -57,8 +60,7 @@ def draw_summary(results: Results, measure: str) -> StudyFigure:
 def _draw_worth(figure: SubFigure, results: Results, groups: list[list[Comparison]], looks: Looks) -> None:
     shown = [comparison for group in groups for comparison in group]
     contexts = {words.context(results, c.change): c.change.base for c in shown if c.change.part}
-    has_bases = len(set(contexts.values())) > 1
-    has_legend = has_bases and len(contexts) <= _MOST_CONTEXTS
+    has_legend = len(groups) < len(shown) and len(contexts) <= _MOST_CONTEXTS
     rows = groups if has_legend else [[comparison] for comparison in shown]
     measures = [m for m in PRIMARY_MEASURES if any(m in comparison.effects for comparison in shown)]
     axes = figure.subplots(1, len(measures), sharex=True, sharey=True, squeeze=False)[0]
@@ -81,7 +83,7 @@ def _draw_worth(figure: SubFigure, results: Results, groups: list[list[Compariso
         ax.grid(axis="y", visible=False)
         ax.use_sticky_edges = False
         ax.margins(x=0.12)
-    labels = [_row_label(results, row[0], has_bases and not has_legend) for row in rows]
+    labels = [_row_label(results, row[0], not has_legend or len(row) == 1) for row in rows]
     axes[0].set_yticks(range(len(rows)), labels, fontsize=9 if len(rows) <= 8 else 8)
     axes[0].set_ylim(len(rows) - 0.5, -0.6)
     figure.suptitle(f"What each {'part' if shown[0].change.part else 'change'} is worth", fontweight="bold")
@@ -109,7 +111,7 @@ def _number(ax: Axes, y: float, value: float, decimals: int) -> None:
 
 def _row_label(results: Results, comparison: Comparison, with_context: bool) -> str:
     text = words.capital(words.title(results, comparison.change))
-    if with_context and comparison.change.part:
+    if with_context and words.needs_context(results, comparison.change):
         text += f", {words.context(results, comparison.change)}"
     return textwrap.fill(shortened(text, 66), 24, break_on_hyphens=False)
 

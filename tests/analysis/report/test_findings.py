@@ -110,7 +110,7 @@ def test_a_part_changed_from_two_bases_is_named_once(tmp_path):
     assert headlines[1:3] == [
         "Prioritised replay: added to DQN, the agent learns faster and ends higher; taken from Rainbow, the agent "
         "learns more slowly and ends lower",
-        "The dueling architecture: added to DQN, not settled by 4 seeds; taken from Rainbow, not settled by 4 seeds",
+        "The dueling architecture: added to DQN or taken from Rainbow, not settled by 4 seeds",
     ]
     rows = [label.get_text() for label in study.figure("summary").axes[0].get_yticklabels()]
     assert rows == ["Double Q-learning", "Prioritised replay", "Dueling architecture", "3-step returns"]
