@@ -49,7 +49,7 @@ def overview(results: Results) -> str:
     games = list(dict.fromkeys(game for game, _ in results.design.started))
     several = count(len(games), "MinAtar game" if results.names.is_minatar else "game")
     where = results.names.game(games[0]) if len(games) == 1 else several
-    text = f"{count(len(results.design.runs), 'run')} on {where}"
+    text = f"{count(len(results.design.runs), 'run')}{' started' * results.options.partial} on {where}"
     if results.cells and not results.options.partial:
         seeds = span(len(cell.seeds) for cell in results.cells)
         cells = count(len({results.names.role(cell.levels) for cell in results.cells}), "cell")
