@@ -66,7 +66,7 @@ def scan_trainer(config: dict[str, Any]) -> Callable[[jax.Array], jax.Array]:
 
     def loss(online: list, target: list, batch: tuple) -> jax.Array:
         state, action, reward, discount, next_state = batch
-        q = (q_values(online, state) * jax.nn.one_hot(action, actions)).sum(1)
+        q = jnp.take_along_axis(q_values(online, state), action[:, None], 1)[:, 0]
         return penalty(q, reward + discount * q_values(target, next_state).max(1)).mean()
 
     def train_period(carry: tuple, inputs: tuple) -> tuple[tuple, jax.Array]:

@@ -111,7 +111,8 @@ def row(name: str, repeats: list[Repeat]) -> str:
     ratios, best = [each["ablate"].speed / each[peers[0]].speed for each in repeats], typical[peers[0]]
     speeds = "; ".join(f"{peer.removesuffix(' evaluating')} {typical[peer].speed:,.0f}" for peer in peers)
     costs = f"{ours.start_up_s:.1f} / {best.start_up_s:.1f} | {ours.peak_mb:.0f} / {best.peak_mb:.0f}"
-    return f"| {name} | {ours.speed:,.0f} | {speeds} | {spread(ratios, '.2f')} | {costs if ours.peak_mb else '|'} |"
+    costs = costs if ours.peak_mb and "evaluation" not in name else "|"
+    return f"| {name} | {ours.speed:,.0f} | {speeds} | {spread(ratios, '.2f')} | {costs} |"
 
 
 def combined(repeats: list[Repeat], weights: list[float], steps: float) -> Repeat:

@@ -15,7 +15,7 @@ from ablate.networks.network import aligned
 
 PANEL = 64  # inputs whose weights are transposed at a time
 CELL = 4  # repeats are looked for in squares of this many pixels a side
-_WIDE_LAYER = 256  # inputs, from which it pays to leave out the idle ones
+_WIDE_LAYER = 64  # inputs, from which it pays to leave out the idle ones
 
 _FIELDS = {
     "sizes": "terms units positions input_size run size stride input_width output_width",

@@ -80,7 +80,14 @@ class CompiledNetwork(Network):
         for members, tape, _ in self._workspaces_for(runs, layout):
             kept = _rows(tapes) if learning else (tape.data_ptr(), 0)
             calls.append(
-                (layout.layers, layout.tables, (*members, batch), _rows(weights), _rows(noise), kept)
+                (
+                    layout.layers,
+                    layout.tables.ctypes.data,
+                    (*members, batch),
+                    _rows(weights),
+                    _rows(noise),
+                    kept,
+                )
             )
         tensors = weights, noise, tapes, states, outputs
         run(

@@ -10,6 +10,7 @@ from ablate.kernels.layout import PANEL
 from ablate.kernels.products import NO_FLOOR, address, multiply, transpose
 from ablate.kernels.repeats import copy_to_repeats, find_repeats, sum_over_repeats
 from ablate.kernels.rows import clear, norm_and_relu, norm_backward, relu_backward, with_noise
+from ablate.kernels.vectors import WIDTH, load, splat, store
 
 Floats = np.ndarray
 _ONE = np.ones(1, np.float32)
@@ -23,9 +24,15 @@ def _row_of(rows: Any, member: int) -> Floats:
 
 
 @inner
-def _copy(target: Floats, source: np.ndarray, count: int, scale: np.float32) -> None:
-    for index in range(count):
-        target[index] = np.float32(source[index]) * scale
+def _copy(target: Floats, source: Floats, count: int, scale: np.float32) -> None:
+    for index in range(0, count, WIDTH):
+        store(target, index, count - index, load(source, index, count - index) * splat(scale))
+
+
+@inner
+def _convert(target: Floats, pixels: np.ndarray, scale: np.float32) -> None:
+    for index in range(len(pixels)):
+        target[index] = np.float32(pixels[index]) * scale
 
 
 @inner
@@ -91,16 +98,17 @@ def _layer_forward(
 
 @kernel
 def forward(
-    layers: Any, tables: np.ndarray, size: Any, weights: Any, noise: Any, tapes: Any, states: Any, out: int
+    layers: Any, tables_at: int, size: Any, weights: Any, noise: Any, tapes: Any, states: Any, out: int
 ) -> None:
     (start, stop, batch), (first_state, member_bytes, state_bytes, are_bytes, scale) = size, states
+    tables = array_at(tables_at, _ANY, np.int32)
     values, outputs = layers[0].input_size, batch * layers[-1].units
     for member in range(start, stop):
         tape, first = _row_of(tapes, member), first_state + member * member_bytes
         for index in range(batch):
             target, source = tape[index * values :], first + index * state_bytes
             if are_bytes:
-                _copy(target, array_at(source, values, np.uint8), values, np.float32(scale))
+                _convert(target, array_at(source, values, np.uint8), np.float32(scale))
             else:
                 _copy(target, array_at(source, values, np.float32), values, np.float32(scale))
         if layers[0].has_repeats:
@@ -148,13 +156,13 @@ def _inputs_backward(
 
 @kernel
 def backward(
-    layers: Any, tables: np.ndarray, size: Any, weights: Any, noise: Any, tapes: Any, work: Any, out: Any
+    layers: Any, tables_at: int, size: Any, weights: Any, noise: Any, tapes: Any, work: Any, out: Any
 ) -> None:
     (start, stop, batch), (slopes, scratch, slope_size) = size, work
-    spare = array_at(scratch, _ANY, np.float32)
+    tables, spare = array_at(tables_at, _ANY, np.int32), array_at(scratch, _ANY, np.float32)
     slope, below, sums, panel = spare, spare[slope_size:], spare[2 * slope_size :], spare[3 * slope_size :]
     outputs = batch * layers[-1].units
-    for member in range(start, stop):
+    for member in range(stop - 1, start - 1, -1):  # the last one's tape is still in the cache
         own, tape, d = _row_of(weights, member), _row_of(tapes, member), _row_of(out, member)
         _copy(slope, _row_of((slopes, 4 * outputs), member), outputs, np.float32(1))
         for number in range(len(layers) - 1, -1, -1):

@@ -35,23 +35,25 @@ def multiply(result: Any, left: Any, right: Any, size: Any, start: int, floor: A
         count, is_last = min(block, terms - t), t + block >= terms
         lowest, rounding = floor if is_last else NO_FLOOR, bf16 * (1 + is_last)
         for first in range(0, rows, 8):
-            j = 0
+            j, height = 0, rows - first
             while j < columns:
-                is_row = first == rows - 1 and columns - j > WIDTH
-                is_wide = is_row or columns - j >= _WIDE
-                for i in range(first, min(first + 8, rows), 4 if is_wide else 8):
-                    own, begin = (c + 4 * j, c_rows + 4 * i), (c if t else start) + 4 * j
-                    operands = (a, a_rows + 4 * i, a_terms + 4 * t), (b + 4 * j, b_terms + 4 * t)
-                    rest = (rows - i, columns - j, count)
-                    if is_row:
-                        _row_tile(own, operands[0], operands[1], rest, begin, lowest, rounding)
-                    elif is_wide:
-                        _wide_tile(own, operands[0], operands[1], rest, begin, lowest, rounding)
-                    elif columns - j > WIDTH:
-                        _half_tile(own, operands[0], operands[1], rest, begin, lowest, rounding)
-                    else:
-                        _thin_tile(own, operands[0], operands[1], rest, begin, lowest, rounding)
-                j += _WIDE if is_wide else _WIDE // 2
+                own, begin = (c + 4 * j, c_rows + 4 * first), (c if t else start) + 4 * j
+                x, w, rest = (
+                    (a, a_rows + 4 * first, a_terms + 4 * t),
+                    (b + 4 * j, b_terms + 4 * t),
+                    (height, columns - j, count),
+                )
+                if columns - j <= WIDTH:
+                    _thin_tile(own, x, w, rest, begin, lowest, rounding)
+                elif height == 1:
+                    _row_tile(own, x, w, rest, begin, lowest, rounding)
+                elif columns - j < _WIDE:
+                    _half_tile(own, x, w, rest, begin, lowest, rounding)
+                else:  # twice four rows
+                    for i in range(1 + (height > 4)):
+                        below, lefts = (own[0], own[1] + 16 * i), (a, x[1] + 16 * i, x[2])
+                        _wide_tile(below, lefts, w, (height - 4 * i, _WIDE, count), begin, lowest, rounding)
+                j += _WIDE if height == 1 or columns - j >= _WIDE else _WIDE // 2
 
 
 @inner

@@ -51,12 +51,16 @@ def look_up(
     )
     blank, places = slots, np.empty((runs, size, frames), np.int64)
     cuts, cut_count = np.empty((runs * size, 3), np.int64), 0
+    firsts = np.empty(size, np.int64)
     for member in range(runs):
+        for index in range(size):  # a loop of its own, in which the cache misses overlap
+            firsts[index] = numbers[member, index] % slots
+            actions[member, index] = table[member, firsts[index]].action
         for index in range(size):
             number = numbers[member, index]
-            first = last = number % slots
+            first = last = firsts[index]
             entry = table[member, first]
-            actions[member, index], reward, discount = entry.action, np.float64(entry.reward), gamma
+            reward, discount = np.float64(entry.reward), gamma
             for _ in range(n_step - 1):
                 if entry.terminal or entry.ended or number + actors >= count:
                     break

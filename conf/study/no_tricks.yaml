@@ -25,7 +25,7 @@ compare:
   - No tricks vs DQN
 labels:
   games: {CartPole-v1: CartPole, Acrobot-v1: Acrobot}
-  factors: {q.norm: LayerNorm, actors: playing 16 games at once}
+  factors: {q.norm: LayerNorm}
   cells:
     replay=on,target=on,q.norm=none,actors=1: DQN
     replay=off,target=off,q.norm=layer,actors=16: No tricks

@@ -43,11 +43,20 @@ class Maker:
     def make(self, seed: int, **options: Any) -> tuple[gymnasium.Env, Callable[..., Any]]:
         """The environment, and the way to call its methods."""
         if self.trusted:
-            return build(self.registered, self._env, **options), _directly
+            made = build(self.registered, self._env, **options)
+            if self.forgetful:
+                _check_actions_quickly(made.unwrapped.action_space)
+            return made, _directly
         chance = OwnChance(self._generators, seed)
         made = chance(build, self.registered, self._env, **options)
         seed_attributes(made.unwrapped, seed)
         return made, chance
+
+
+def _check_actions_quickly(space: gymnasium.Space) -> None:
+    """Gymnasium's own test of whether an action is in the space is a third of CartPole's step."""
+    if isinstance(space, gymnasium.spaces.Discrete):
+        vars(space)["contains"] = range(int(space.start), int(space.start + space.n)).__contains__
 
 
 def _directly(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
