@@ -11,21 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from speed import RAINBOW
-
-PARTS = [
-    "",
-    *("double=on", "replay=prioritized", "n_step=3", "target=soft", "q.norm=layer", "dueling=on"),
-    *(
-        "head=categorical",
-        "head=quantile",
-        "explore=boltzmann",
-        "explore=noisy",
-        "munchausen=on",
-        "actors=16",
-    ),
-    *("grad_clip=10", "lr_schedule=linear", "optimizer=sgd", RAINBOW),
-]
+from speed import LATER_PARTS, RAINBOW
 
 
 def name_of(line: str) -> str:
@@ -47,7 +33,7 @@ def curves(line: str) -> tuple[np.ndarray, float]:
 def main() -> None:
     print("| agent | last eighth: mean | worst seed | best evaluation: worst seed | random play |")
     print("|---|--:|--:|--:|--:|")
-    for line in sys.argv[2:] or PARTS:
+    for line in sys.argv[2:] or ["", *LATER_PARTS]:
         scores, random = curves(f"env={sys.argv[1]} {line}")
         final = scores[:, -(scores.shape[1] // 8) :].mean(1)
         figures = (final.mean(), final.min(), scores.max(1).min(), random)

@@ -18,7 +18,7 @@ from unittest.mock import patch
 import ale_py
 import numpy as np
 import torch
-from speed import ATARI, CARTPOLE, MINATAR, RAINBOW, seeds
+from speed import ATARI, CARTPOLE, LATER_PARTS, MINATAR, RAINBOW, seeds
 from timing import ONE_CORE, STEADY
 
 from ablate.envs.lanes import Lanes
@@ -54,26 +54,7 @@ LINES = GAMES | {
     "Atari, `replay=off`": f"{ATARI} replay=off",
     "Atari, linear": f"{ATARI} q=linear",
 }
-PARTS = [
-    *(
-        "replay=off",
-        "replay=prioritized",
-        "double=on",
-        "n_step=3",
-        "target=soft",
-        "q.norm=layer",
-        "dueling=on",
-    ),
-    *(
-        "head=categorical",
-        "head=quantile",
-        "explore=boltzmann",
-        "explore=noisy",
-        "munchausen=on",
-        "actors=16",
-    ),
-    *("grad_clip=10", "lr_schedule=linear", "optimizer=sgd", RAINBOW, "q=own"),
-]
+PARTS = ["replay=off", *LATER_PARTS, "q=own"]
 OWN_NETWORK = """
 from ablate.networks.definition import QNetwork
 from ablate.networks.geometry import Architecture

@@ -36,6 +36,11 @@ ATARI = "env=atari replay.capacity=1e5 env.max_episode_steps=1000"
 MINATAR = "env=minatar replay.capacity=1e4 env.max_episode_steps=500"
 CARTPOLE = "env=gym batch_size=32 replay.capacity=1e4"
 RAINBOW = "double=on replay=prioritized dueling=on n_step=3 head=categorical explore=noisy"
+LATER_PARTS = [
+    *("double=on", "replay=prioritized", "n_step=3", "target=soft", "q.norm=layer", "dueling=on"),
+    *("head=categorical", "head=quantile", "explore=boltzmann", "explore=noisy", "munchausen=on"),
+    *("actors=16", "grad_clip=10", "lr_schedule=linear", "optimizer=sgd", RAINBOW),
+]
 SMALL = [
     Work("CartPole, 32 seeds", f"{CARTPOLE} {seeds(32)}", 12000, {"JAX": 6000, "rejax": 1500}),
     Work("CartPole, one run", CARTPOLE, 60000, {"JAX": 60000, "rejax": 20000, "SB3": 2500}),
