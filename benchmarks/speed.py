@@ -42,7 +42,7 @@ LATER_PARTS = [
     *("actors=16", "grad_clip=10", "lr_schedule=linear", "optimizer=sgd", RAINBOW),
 ]
 SMALL = [
-    Work("CartPole, 32 seeds", f"{CARTPOLE} {seeds(32)}", 12000, {"JAX": 6000, "rejax": 1500}),
+    Work("CartPole, 32 seeds", f"{CARTPOLE} {seeds(32)}", 30000, {"JAX": 6000, "rejax": 1500}),
     Work("CartPole, one run", CARTPOLE, 60000, {"JAX": 60000, "rejax": 20000, "SB3": 2500}),
     Work("MinAtar, 5 seeds", f"{MINATAR} {seeds(5)}", 4000, {"JAX, one by one": 6000, "JAX": 1000}),
     Work("MinAtar, one run", MINATAR, 14000, {"JAX": 6000, "SB3": 1200}),

@@ -139,19 +139,29 @@ def _weights_backward(
 
 
 @inner
+def _sloping_units(layer: Any, above: Any, tables: np.ndarray, tape: Floats) -> tuple[int, int, Any]:
+    """Like `_terms`, for the way back: a unit that was idle as an input of the layer above has no slope."""
+    if layer.size or layer.has_norm or not (layer.is_hidden and above.has_idle):
+        return address(tables, layer.naturals), address(tables, layer.panel_rows), layer.units
+    lists, (active, rows, count) = tape.view(np.int32), _terms(above, tables, tape)
+    for index in range(count):  # that layer is done with its table of rows
+        lists[above.active_rows + index] = lists[above.active + index] * PANEL
+    return active, rows, count
+
+
+@inner
 def _inputs_backward(
-    layer: Any, tables: np.ndarray, patches: Any, matrix: Floats, slope: Floats, panel: Floats, below: Floats
+    layer: Any, tables: np.ndarray, sizes: Any, matrix: Floats, slope: Floats, panel: Floats, below: Floats
 ) -> None:
-    slopes = np.intp(slope.ctypes.data), address(tables, layer.multiples), address(tables, layer.naturals)
-    transposed, (table, rows) = (np.intp(panel.ctypes.data), address(tables, layer.panel_rows)), patches
+    (table, rows), (units, of_units, count) = sizes
+    slopes = np.intp(slope.ctypes.data), address(tables, layer.multiples), units
+    transposed = np.intp(panel.ctypes.data), of_units
     for run in range(0, layer.terms, layer.run):
         for first in range(run, run + layer.run, PANEL):
             width, result = min(PANEL, run + layer.run - first), address(below, tables[layer.taps + first])
             transpose(panel, np.intp(PANEL), matrix[first * layer.units :], width, layer.units)
             start = result if layer.size else address(tables, layer.zeros)  # patches overlap
-            multiply(
-                (result, table), slopes, transposed, (rows, width, layer.units), start, NO_FLOOR, layer.bf16
-            )
+            multiply((result, table), slopes, transposed, (rows, width, count), start, NO_FLOOR, layer.bf16)
 
 
 @kernel
@@ -187,5 +197,6 @@ def backward(
             if number:
                 if layer.size:
                     clear(below, batch * layer.input_size)
-                _inputs_backward(layer, tables, patches, matrix, slope, panel, below)
+                sloping = _sloping_units(layer, layers[min(number + 1, len(layers) - 1)], tables, tape)
+                _inputs_backward(layer, tables, (patches, sloping), matrix, slope, panel, below)
                 slope, below = below, slope
