@@ -13,8 +13,16 @@ from analysis.model.settings import PROTOCOL_KEYS, UNSET, as_number, key_name
 
 Levels = tuple[str, ...]
 
-# The trainer works these out from other settings.
-DERIVED = ("env.source", "env.own_limit", "env.own_skip", *PROTOCOL_KEYS, "rest")
+_RETURNS = ("gamma", "clip_rewards", "env.")
+# These are worked out, from the settings that begin so.
+DERIVED: dict[str, tuple[str, ...]] = {
+    "env.source": ("env.wrappers", "env.kwargs"),
+    "env.own_limit": ("env.max_episode_steps", "env.kwargs"),
+    "env.own_skip": ("env.action_repeat", "env.kwargs"),
+    "head.v_min": _RETURNS,
+    "head.v_max": _RETURNS,
+    **dict.fromkeys((*PROTOCOL_KEYS, "rest"), ("",)),
+}
 _NEVER_LABELS = ("variant", "env_id", "tool", "agent", "algo")  # however few runs each level has
 _PLACE = ("env", "game", "seed")
 
@@ -80,7 +88,9 @@ class _Guess:
         self._places = [(run.game, *(run.settings.get(key) for key in run.named_by)) for run in runs]
         varying = [key for key in keys if key not in tuned and self._varies(key)]
         if "steps" in varying and "steps" not in (*named, *declared):
-            varying = [key for key in varying if not self._is_budget(key)]
+            stretched = [key for key in varying if self._is_budget(key)]
+            varying = [key for key in varying if key not in stretched]
+            self.followers += [key for key in stretched if key.startswith(("env.", "eval.epsilon"))]
         self.factors = [key for key in varying if key in (*PLAIN, *named)]
         for key in sorted(set(varying) - set(self.factors), key=lambda key: self._rank(key, declared)):
             owners = [f for f in self.factors if self._distinct(f, key) == self._distinct(f)]

@@ -159,7 +159,7 @@ class Names:
     def _changed(self, a: Levels, b: Levels) -> list[int]:
         """With a part, its own options that only this cell has: they tell it from its siblings."""
         changed = self.layout.changed(a, b)
-        extra = [i for i in self.layout.idle.get(b, ()) if a[i] not in (UNSET, self.layout.reference[i])]
+        extra = [i for i in self.layout.idle.get(b, ()) if a[i] not in (UNSET, self.layout.full[i])]
         return sorted(changed + extra, key=self.factor_order)
 
     def _anchor(self, levels: Levels) -> Levels:

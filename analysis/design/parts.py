@@ -12,8 +12,11 @@ PLAIN = {
 ESSENTIAL = {"replay": ("on",), "target": ("on",), "q": ("conv", "mlp")}
 ON_AND_OFF = (("on", "off"), ("true", "false"), ("yes", "no"))
 WITH_AND_WITHOUT = (*ON_AND_OFF, ("conv", "linear"), ("mlp", "linear"))
-# These change the game itself, so they neither help nor hurt the agent.
-OF_THE_TASK = ("env.source", "env.kwargs.", "env.wrappers", "env.max_episode_steps", "env.sticky")
+# These change the game itself, or how it is scored, so they neither help nor hurt the agent.
+OF_THE_TASK = (
+    *("env.source", "env.kwargs.", "env.wrappers", "env.max_episode_steps", "env.sticky", "env.noop_max"),
+    *("env.own_", "eval."),
+)
 
 _SWITCHED = {
     "replay": "replay",

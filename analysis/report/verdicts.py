@@ -8,7 +8,7 @@ from analysis.design.names import FULL_AGENT
 from analysis.report import words
 from analysis.report.words import capital, joined, quoted
 from analysis.results import Results
-from analysis.results.comparisons import Comparison, Split
+from analysis.results.comparisons import Comparison
 
 MIXED, HELPS, HURTS, TASK, SAME, OPEN, BLOCKED = SUMMARIES = (
     *(
@@ -27,7 +27,7 @@ def summary(group: Sequence[Comparison], sign: int) -> str:
     if group[0].obstacle:
         return BLOCKED
     helps = {sign * c.worth[m].value > 0 for c in group for m, effect in c.effects.items() if effect.holds}
-    if helps and group[0].change.alters_task:
+    if (helps or group[0].split) and group[0].change.alters_task:
         return TASK
     if len(helps) == 2 or any(c.split for c in group):
         return MIXED
@@ -52,7 +52,7 @@ def headline(results: Results, group: Sequence[Comparison]) -> str:
     if first.obstacle:
         return f"No finding for {topic.rstrip(',')}."
     if first.split:
-        return f"The games disagree about {topic.rstrip(',')}: {_disagreement(results, first.split)}."
+        return f"The games disagree about {topic.rstrip(',')}: {_disagreement(results, first)}."
     if outcome := _outcome(results, first):
         if part:
             return f"{'With' if first.change.kind == 'added' else 'Without'} {part}, {subject} {outcome}."
@@ -73,17 +73,22 @@ def _subject(results: Results, comparison: Comparison) -> str:
 
 def _clause(results: Results, comparison: Comparison) -> str:
     if comparison.split:
-        return f"the games disagree ({_disagreement(results, comparison.split)})"
+        return f"the games disagree ({_disagreement(results, comparison)})"
     outcome = _outcome(results, comparison)
     return f"the agent {outcome}" if outcome else _undecided(results, comparison)
 
 
-def _disagreement(results: Results, split: Split) -> str:
+def _disagreement(results: Results, comparison: Comparison) -> str:
+    split = comparison.split
+    assert split
     better, worse = (
         f"on {joined([*map(results.names.game_in_text, games)], 5)}" if games else "on average"
         for games in (split.better_on, split.worse_on)
     )
-    return f"{'in the end' if split.measure == 'final' else 'over training'} it helps {better}, and hurts {worse}"
+    when = "in the end" if split.measure == "final" else "over training"
+    if comparison.change.alters_task:
+        return f"{when} the scores are better {better}, and worse {worse}"
+    return f"{when} it helps {better}, and hurts {worse}"
 
 
 def _outcome(results: Results, comparison: Comparison) -> str:

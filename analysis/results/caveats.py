@@ -13,6 +13,7 @@ from analysis.results.fairness import riders
 from analysis.stats.samples import shared_seeds
 
 LARGE_EDGE_MASS = 0.1
+_DIGESTS = {"env.source": "the environment's code", "rest": "the hash of the settings that run names omit"}
 
 
 def caveats(setups: Sequence[Setup], having_first: bool, design: Design) -> list[str]:
@@ -58,7 +59,10 @@ def _differences(setup: Setup, a: Cell, b: Cell, design: Design) -> Iterator[str
             pairs["the learning rate"] = rates[0], rates[1]
     else:
         for key in riders(setup.contrast, [cell.cell for cell in setup.cells], design):
-            pairs[key] = a.settings.get(key, UNSET), b.settings.get(key, UNSET)
+            pairs[_DIGESTS.get(key, key)] = (
+                a.settings.get(key, UNSET),
+                b.settings.get(key, UNSET),
+            )
     if pairs:
         yield "Also different: " + "; ".join(f"{name}, {x} against {y}" for name, (x, y) in pairs.items())
     if versions := [

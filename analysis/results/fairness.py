@@ -13,6 +13,7 @@ from analysis.model.settings import NONE, UNSET, as_number
 
 # What a part is made of, or what the trainer fills in from a changed environment.
 _OWN_ENDINGS = (".cls", ".source", ".convs", ".hidden")
+_WORTH_SAYING = ("head.v_min", "head.v_max", "rest")  # though they are worked out
 _FROM_THE_ENVIRONMENT = ("env.layout", "env.pixel_scale", "env.max_episode_steps", "history", "q.")
 
 
@@ -34,11 +35,16 @@ def terms_of(contrast: Contrast, cells: Sequence[Cell], design: Design) -> tuple
 
 def riders(contrast: Contrast, cells: Sequence[Cell], design: Design) -> Iterator[str]:
     """The settings that differ along with the factors, apart from those that make up a part."""
+    changed = _unbalanced(contrast, cells, design.roles.factors)
     for key in _unbalanced(contrast, cells, design.roles.followers):
-        is_subkey = key.partition(".")[0] in design.roles.factors
         is_own = key.endswith(_OWN_ENDINGS) or any(c.settings.get(key, NONE) == NONE for c in cells)
-        if key not in DERIVED and not (is_subkey and is_own):
+        is_bookkeeping = _follows_from(key, changed) and key not in _WORTH_SAYING
+        if not is_bookkeeping and not (is_own and key.partition(".")[0] in changed):
             yield key
+
+
+def _follows_from(key: str, changed: list[str]) -> bool:
+    return any(factor.startswith(DERIVED.get(key, ())) for factor in changed)
 
 
 def _unbalanced(contrast: Contrast, cells: Sequence[Cell], keys: Sequence[str]) -> list[str]:
@@ -53,7 +59,8 @@ def _unbalanced(contrast: Contrast, cells: Sequence[Cell], keys: Sequence[str]) 
 
 
 def _confounds(key: str, changed: list[str], cells: Sequence[Cell]) -> bool:
-    if "steps" in changed or any(key.startswith(f"{factor}.") for factor in changed):
+    is_stretched = "steps" in changed and not key.endswith(".source")
+    if is_stretched or _follows_from(key, changed) or key.startswith(tuple(f"{f}." for f in changed)):
         return False
     if any(factor.startswith(("env.kwargs", "env.wrappers")) for factor in changed):
         return not key.startswith(_FROM_THE_ENVIRONMENT)
@@ -70,11 +77,16 @@ def _is_quantity(level: str) -> bool:
 
 
 def _confounded(changed: list[str], confounds: list[str], cells: Sequence[Cell], design: Design) -> str:
-    together = f"{listing([*changed, *confounds])} change together"
+    if edited := [key.removesuffix(".source") for key in confounds if key.endswith(".source")]:
+        code = "the environment's code" if edited[0] == "env" else f"the code of your own {edited[0]}"
+        return f"{code} was not the same in these cells' runs. Run them all on the present code"
+    together = f"the settings {listing([*changed, *confounds])} change together"
     if len(cells) != 2:
         return f"{together}. Vary them one at a time"
     layout = design.games[cells[0].game].layout
     variant, base = sorted(cells, key=lambda cell: layout is not None and cell.levels == layout.full)
+    if any(key.startswith("env.own_") for key in confounds):
+        return f"{together}, since a later release plays this game otherwise. Run both cells on this one"
     first, *rest = (*changed, *confounds)
     alone = [f"{first}={variant.settings.get(first, UNSET)}"]
     alone += [f"{key}={base.settings[key]}" for key in rest if key in base.settings]

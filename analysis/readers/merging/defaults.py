@@ -15,6 +15,8 @@ ADDED = {
     **{"env.wrappers": "[]", "env.layout": "auto", "env.action_mask": "false", "env.pixel_scale": NONE},
     **{"env.own_limit": "true", "env.own_skip": "true"},
 }
+# Settings that came with a new level of an old switch.
+_ADDED_WITH = {"target.tau": ("target", "soft"), "sgd.momentum": ("optimizer", "sgd")}
 _SAME_CELL = ("seed", "lr", "steps", "rest", "scored_on")  # none of these decides what a run uses
 
 
@@ -50,8 +52,9 @@ def complete_settings(runs: list[Run]) -> None:
 
 
 def _is_of_absent_part(key: str, settings: dict[str, str]) -> bool:
-    if key == "target.tau":
-        return settings.get("target") != "soft"
+    if key in _ADDED_WITH:
+        switch, level = _ADDED_WITH[key]
+        return settings.get(switch) != level
     switch, _, sub_key = key.partition(".")
     off = ADDED_SWITCHES.get(switch)
     return bool(sub_key and off) and settings.get(switch, off) == off
