@@ -11,7 +11,7 @@ ADDED_SWITCHES = {"dueling": "off", "head": "scalar", "explore": "epsilon", "mun
 ADDED = {
     **ADDED_SWITCHES,
     **{"n_step": "1", "actors": "1", "q.norm": NONE, "grad_clip": NONE, "lr_schedule": "constant"},
-    **{"explore.sigma": "0.5", "munchausen.alpha": "0.9", "munchausen.tau": "0.03"},
+    **{"explore.sigma": "0.5", "munchausen.alpha": "0.9", "munchausen.tau": "0.03", "sgd.momentum": "0"},
     **{"env.wrappers": "[]", "env.layout": "auto", "env.action_mask": "false", "env.pixel_scale": NONE},
     **{"env.own_limit": "true", "env.own_skip": "true"},
 }

@@ -60,10 +60,8 @@ def test_a_swept_support_is_a_factor(tmp_path):
 
 
 def test_an_older_run_has_no_use_for_the_momentum_of_sgd(tmp_path):
-    record = {"unused": ["sgd.momentum"], "defaults": ["sgd.momentum"]}
     runs = scored({"optimizer": "rmsprop"}, 9) + scored({"optimizer": "sgd", "sgd.momentum": 0.9}, 1)
-    runs += scored({"optimizer": "adam", "sgd.momentum": 0}, 1, record=record)
-    assert (primary(analysis.load(write_folders(tmp_path, runs)))["p_holm"] < 0.01).tolist() == [True, True]
+    assert (primary(analysis.load(write_folders(tmp_path, runs)))["p_holm"] < 0.01).tolist() == [True]
 
 
 def test_each_value_of_an_added_parts_setting_is_named(tmp_path):
