@@ -113,6 +113,8 @@ def test_the_command_line_wins_over_the_file_and_a_studys_learning_rates_join_th
         ("tune.over=gamma=0.5,7", "gamma=7"),
         ("tune.over=lr", "Write key=value"),
         ("tune.over=seed=0,1", "cannot search seed"),
+        ("tune.over=env.max_episode_steps=5,50", "cannot search env.max_episode_steps"),
+        ("env.max_episode_steps=5,50 tune=env.max_episode_steps", "cannot choose env.max_episode_steps"),
         ("tune.over=lr=1e-3,1e-2 lr=1e-3", "both given and searched"),
         ("tune.over=lr=1e-3,1e-2 seed=1000001", "kept for tuning"),
         ("tune.over=lr=1e-3,1e-2 tune=gamma", "either"),

@@ -187,6 +187,12 @@ def test_the_order_of_the_words_changes_no_run(words):
     assert len(runs) == len(used) == 3 * 3 * 2
 
 
+def test_a_list_of_labels_gives_their_order(home):
+    write(home, "labels: {games: [catch], levels: {replay: [off, on]}}")
+    labels = sweep_of("study=mine").study.question.options.labels
+    assert list(labels["games"]) == ["catch"] and list(labels["levels"]["replay"]) == ["off", "on"]
+
+
 def test_labels_name_what_is_swept_and_used():
     labels = [cell_label(job[0]) for job in sweep_of("target=on,off target.period=50,500 gamma=0.5").jobs]
     assert labels == [

@@ -17,6 +17,8 @@ from ablate.storage.identity import as_typed
 from ablate.storage.records import COLUMNS
 
 FIRST_BATCH = 5  # the fewest seeds whose interval `until.width` will judge
+# Tuning one of these would give each cell its easiest game.
+OF_THE_TASK = ("env.kwargs", "env.wrappers", "env.max_episode_steps", "env.sticky", "env.noop_max", "eval.")
 
 
 class Options(Section):
@@ -84,9 +86,16 @@ def _read(origin: str | Path, text: str | bytes) -> Any:
 
 def _spelled(value: Any, key: str = "") -> Any:
     """As on the command line. The YAML of a study's file has made booleans of `on` and `off`."""
-    if isinstance(value, dict):
-        return {_spelled(name, key): _spelled(each, str(name)) for name, each in value.items()}
     return ("off", "on")[value] if isinstance(value, bool) and key in SWITCHES else as_typed(value)
+
+
+def _with_names(labels: Any, key: str = "") -> Any:
+    """Among labels, a list gives the order alone."""
+    if isinstance(labels, list):
+        return {_spelled(name, key): "" for name in labels}
+    if isinstance(labels, dict):
+        return {_spelled(name, key): _with_names(each, str(name)) for name, each in labels.items()}
+    return _spelled(labels, key)
 
 
 def _list_of(key: str, value: Any) -> list[str]:
@@ -121,6 +130,10 @@ def read_question(files: Sequence[dict[str, Any]], typed: dict[str, Any], config
         raise UsageError(
             "Tune either with tune.over, before measuring, or with tune=KEY, afterwards. Keep one."
         )
+    if of_the_task := [key for key in question.options.tune if key.startswith(OF_THE_TASK)]:
+        raise UsageError(
+            f"tune cannot choose {of_the_task[0]}, which is no setting of the agent. Leave it out."
+        )
     if question.options.score not in (scores := [*COLUMNS["evals"], "return"]):
         raise UsageError(
             f"Runs record no '{question.options.score}'. {suggest(question.options.score, scores)}"
@@ -139,11 +152,11 @@ def _flat(keys: dict[str, Any], config_dir: Path) -> dict[str, Any]:
             flat[key] = _list_of(key, value)
         elif key == "labels" and isinstance(value, str):
             path = _file(key, value, config_dir)
-            flat[key] = _read(path, path.read_bytes()) or {}
+            flat[key] = _with_names(_read(path, path.read_bytes()) or {})
         elif key == "baselines":
             flat[key] = str(_file(key, str(value), config_dir).absolute())
         else:
-            flat[key] = _spelled(value) if key == "labels" else value
+            flat[key] = _with_names(value) if key == "labels" else value
     return flat
 
 

@@ -16,7 +16,7 @@ from ablate.storage.studies import folders_from
 from ablate.sweeps.composer import Choice, Composer, is_hydra
 from ablate.sweeps.expansion import Combination, expand
 from ablate.sweeps.overrides import Choices, combinations, parse_overrides
-from ablate.sweeps.question import Options, Tune
+from ablate.sweeps.question import OF_THE_TASK, Options, Tune
 
 FIRST_TUNING_SEED = 1_000_000
 _NOT_TUNABLE = {"seed", "game", "study", "report", "cuda_graph", "eval", *RUNNING_KEYS}
@@ -86,7 +86,12 @@ def search_grid(tune: Tune, typed: Collection[str], swept: Collection[str], is_t
     """The command line wins over the study's file: a `typed` key is not searched, or a `swept` one is."""
     grid = parse_overrides(word for line in tune.over for word in shlex.split(line))
     for key in grid:
-        if key == "env" or key.partition(".")[0] in _NOT_TUNABLE or is_hydra(key):
+        if (
+            key == "env"
+            or key.partition(".")[0] in _NOT_TUNABLE
+            or key.startswith(OF_THE_TASK)
+            or is_hydra(key)
+        ):
             raise UsageError(
                 f"tune.over cannot search {key}, which is no setting of the agent. Leave it out."
             )
