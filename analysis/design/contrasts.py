@@ -63,6 +63,8 @@ class Contrasts:
     @cached_property
     def left_out(self) -> list[str]:
         """Main effects and two-way interactions that missing cells rule out."""
+        if all(self.layout.find(levels) is not None for levels in product(*self.layout.levels)):
+            return []  # what is not there means nothing, as `double` does without a target network
         have = {contrast.name for contrast in self.all}
         steps = [step for i in self.layout.varying for step in self._steps(i)]
         pairs = [f"{a.name}:{b.name}" for a, b in combinations(steps, 2) if a.factor != b.factor]

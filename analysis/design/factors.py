@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from analysis.design.parts import PLAIN
+from analysis.design.parts import OF_THE_TASK, PLAIN
 from analysis.model.errors import InputError, nearest
 from analysis.model.options import Options
 from analysis.model.records import Record
@@ -54,6 +54,11 @@ def find_roles(runs: list[Run], options: Options, record: Record | None, compare
     named = [*map(key_name, options.factor_columns), *compared]
     if both := [key for key in map(key_name, options.tune) if key in (*named, *_PLACE)]:
         raise InputError(f"--tune: {both[0]} is compared in this study, so it cannot also be chosen.")
+    if of_the_task := [key for key in map(key_name, options.tune) if key.startswith(OF_THE_TASK)]:
+        raise InputError(
+            f"--tune: {of_the_task[0]} changes the game or its scoring, so each cell would get its easiest. "
+            "Leave it a factor, or choose one value with --where."
+        )
     asked = ("lr", *(record.tuned if record else ()), *sorted({key for run in runs for key in run.chosen}))
     declared = record.factors if record else ()
     tuned = [key for key in asked if key not in (*named, *declared)] + list(map(key_name, options.tune))
@@ -94,7 +99,9 @@ class _Guess:
         self.factors = [key for key in varying if key in (*PLAIN, *named)]
         for key in sorted(set(varying) - set(self.factors), key=lambda key: self._rank(key, declared)):
             owners = [f for f in self.factors if self._distinct(f, key) == self._distinct(f)]
-            if self._is_label(key, varying):
+            if self._goes_with_the_tuning(key) and key not in declared:
+                self.followers.append(key)
+            elif self._is_label(key, varying):
                 self.notes.append(
                     f"{key} differs in every run, so it is taken for a label. --factor {key} overrules that."
                 )
@@ -128,6 +135,14 @@ class _Guess:
             for place, run in zip(self._places, self.runs, strict=True)
             if key not in run.unused
         )
+
+    def _goes_with_the_tuning(self, key: str) -> bool:
+        """As a tuned `head` brings its `head.atoms`, or a tuned `gamma` that head's support."""
+        if key in (*PROTOCOL_KEYS, "rest"):
+            return False
+        causes = [t for t in self._tuned if key.startswith(f"{t}.") or t.startswith(DERIVED.get(key, ()))]
+        settled = (*self.factors, *causes) if key in DERIVED else causes
+        return bool(causes) and self._distinct(*settled, key) == self._distinct(*settled)
 
     def _is_budget(self, key: str) -> bool:
         """`steps`, and the schedules that were stretched with it."""

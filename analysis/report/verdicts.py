@@ -97,6 +97,13 @@ def _outcome(results: Results, comparison: Comparison) -> str:
     better = {
         m: turn * sign * comparison.worth[m].value > 0 for m, e in comparison.effects.items() if e.holds
     }
+    if (
+        comparison.change.alters_task and better
+    ):  # the agent is the same, so it learns neither faster nor slower
+        ways = ("lower", "higher") if sign > 0 else ("worse", "better")
+        when = {"final": "in the end", "auc": "over training"}
+        scores = " and ".join(f"{ways[is_better]} {when[m]}" for m, is_better in better.items())
+        return f"scores {scores}. That is a change of the task, and says nothing of a part"
     pace = {True: "learns faster", False: "learns more slowly", None: ""}[better.get("auc")]
     if "final" in better:
         is_slight = abs(comparison.lead.estimate.value) < (results.options.margin or 0)

@@ -27,7 +27,12 @@ def terms_of(contrast: Contrast, cells: Sequence[Cell], design: Design) -> tuple
     changed = _unbalanced(contrast, cells, design.roles.factors)
     if design.is_written_down and contrast.pair and "lr" not in changed:  # and so is a study's own variant
         return shared, ""
-    confounds = [key for key in riders(contrast, cells, design) if _confounds(key, changed, cells)]
+    chosen = [key for key in design.roles.tuned if key != "lr"]
+    confounds = [
+        key
+        for key in riders(contrast, cells, design)
+        if not _comes_with(key, [*changed, *chosen]) and _confounds(key, changed, cells)
+    ]
     if confounds or (contrast.kind == "joint" and len(changed) > 1):
         return shared, _confounded(changed, confounds, cells, design)
     return shared, ""
@@ -47,6 +52,10 @@ def _follows_from(key: str, changed: list[str]) -> bool:
     return any(factor.startswith(DERIVED.get(key, ())) for factor in changed)
 
 
+def _comes_with(key: str, changed: list[str]) -> bool:
+    return _follows_from(key, changed) or any(key.startswith(f"{factor}.") for factor in changed)
+
+
 def _unbalanced(contrast: Contrast, cells: Sequence[Cell], keys: Sequence[str]) -> list[str]:
     found = []
     for key in keys:
@@ -59,8 +68,7 @@ def _unbalanced(contrast: Contrast, cells: Sequence[Cell], keys: Sequence[str]) 
 
 
 def _confounds(key: str, changed: list[str], cells: Sequence[Cell]) -> bool:
-    is_stretched = "steps" in changed and not key.endswith(".source")
-    if is_stretched or _follows_from(key, changed) or key.startswith(tuple(f"{f}." for f in changed)):
+    if "steps" in changed and not key.endswith(".source"):
         return False
     if any(factor.startswith(("env.kwargs", "env.wrappers")) for factor in changed):
         return not key.startswith(_FROM_THE_ENVIRONMENT)

@@ -88,3 +88,39 @@ def test_a_changed_task_neither_helps_nor_hurts(tmp_path, key, levels, other_gam
     analysis.load(write_folders(tmp_path / "runs", runs)).report(tmp_path / "report", figures=False)
     page = (tmp_path / "report/report.html").read_text()
     assert "Changes the task and its scores" in page and "it helps" not in page
+
+
+def test_a_longer_episode_is_not_said_to_learn_more_slowly(tmp_path):
+    runs = scored({"env.max_episode_steps": 100}, -100) + scored({"env.max_episode_steps": 300}, -300)
+    (finding,) = analysis.load(write_folders(tmp_path, runs)).findings()[-1:]
+    assert "scores lower in the end and lower over training. That is a change of the task" in finding
+    with pytest.raises(analysis.InputError, match="easiest"):
+        analysis.load(tmp_path, tune="env.max_episode_steps")
+
+
+@pytest.mark.parametrize(
+    ("tuned", "poor", "good"),
+    [
+        ("gamma", {"gamma": 0.9} | SUPPORT[0.9], {"gamma": 0.99} | SUPPORT[0.99]),
+        ("head", {"head.name": "quantile", "head.atoms": 16}, {"head.name": "categorical", "head.atoms": 51}),
+        (
+            "optimizer",
+            {"optimizer.name": "adam"},
+            {"optimizer.name": "mine", "optimizer.cls": "my.Optimizer"},
+        ),
+    ],
+)
+def test_what_a_tuned_setting_brings_is_tuned_with_it(tmp_path, tuned, poor, good):
+    runs = scored(poor, 2) + scored(good, 9)
+    runs += scored(poor | {"replay": "off"}, 4) + scored(good | {"replay": "off"}, 1)
+    study = analysis.load(write_folders(tmp_path, runs), tune=tuned)
+    assert study.factors == ["replay"] and primary(study)["estimate"].round().tolist() == [5]
+
+
+def test_cells_that_are_one_algorithm_are_not_missing(tmp_path):
+    runs = (
+        scored({}, 5)
+        + scored({"double": "on"}, 9)
+        + scored({"target": "off"}, 1, record={"unused": ["double"]})
+    )
+    assert not any("missing" in note for note in analysis.load(write_folders(tmp_path, runs)).notes)
