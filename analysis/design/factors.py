@@ -24,6 +24,7 @@ DERIVED: dict[str, tuple[str, ...]] = {
     **dict.fromkeys((*PROTOCOL_KEYS, "rest"), ("",)),
 }
 _NEVER_LABELS = ("variant", "env_id", "tool", "agent", "algo")  # however few runs each level has
+_COUNTED_IN_STEPS = ("learn_start", "replay.capacity", "target.period")
 _PLACE = ("env", "game", "seed")
 
 
@@ -93,9 +94,9 @@ class _Guess:
         self._places = [(run.game, *(run.settings.get(key) for key in run.named_by)) for run in runs]
         varying = [key for key in keys if key not in tuned and self._varies(key)]
         if "steps" in varying and "steps" not in (*named, *declared):
-            stretched = [key for key in varying if self._is_budget(key)]
+            stretched = [key for key in varying if key not in (*named, *declared) and self._is_budget(key)]
             varying = [key for key in varying if key not in stretched]
-            self.followers += [key for key in stretched if key.startswith(("env.", "eval.epsilon"))]
+            self.followers += [key for key in stretched if _is_more_than_a_schedule(key)]
         self.factors = [key for key in varying if key in (*PLAIN, *named)]
         for key in sorted(set(varying) - set(self.factors), key=lambda key: self._rank(key, declared)):
             owners = [f for f in self.factors if self._distinct(f, key) == self._distinct(f)]
@@ -145,9 +146,16 @@ class _Guess:
         return bool(causes) and self._distinct(*settled, key) == self._distinct(*settled)
 
     def _is_budget(self, key: str) -> bool:
-        """`steps`, and the schedules that were stretched with it."""
-        is_schedule = key.startswith("eval.") or key.endswith("steps")
-        return is_schedule and self._distinct("steps", key) == self._distinct("steps")
+        """`steps`, the schedules that were stretched with it, and code that was edited after the pilot."""
+        if not (key.startswith("eval.") or key.endswith(("steps", ".source")) or key in _COUNTED_IN_STEPS):
+            return False
+        users = (
+            (place, r.settings)
+            for place, r in zip(self._places, self.runs, strict=True)
+            if key not in r.unused
+        )
+        pairs = {((place, settings.get("steps")), settings.get(key)) for place, settings in users}
+        return len(pairs) == len(dict(pairs))
 
     def _rank(self, key: str, declared: Sequence[str]) -> tuple[object, ...]:
         """Of settings that go together, the first becomes the factor."""
@@ -168,6 +176,11 @@ class _Guess:
             and (seeds < len(runs) or (is_text and seeds > 2))
             and self._distinct("seed", *self._tuned, *others) == len(runs)
         )
+
+
+def _is_more_than_a_schedule(key: str) -> bool:
+    """Then it still stands in the way of comparing cells of different lengths."""
+    return key.startswith(("env.", "eval.epsilon")) or key.endswith(".source") or key in _COUNTED_IN_STEPS
 
 
 def _not_ignored(keys: list[str], patterns: Sequence[str]) -> list[str]:

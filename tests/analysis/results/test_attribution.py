@@ -124,3 +124,14 @@ def test_cells_that_are_one_algorithm_are_not_missing(tmp_path):
         + scored({"target": "off"}, 1, record={"unused": ["double"]})
     )
     assert not any("missing" in note for note in analysis.load(write_folders(tmp_path, runs)).notes)
+
+
+@pytest.mark.parametrize("key", ["learn_start", "replay.capacity", "target.period", "env.source"])
+def test_a_pilot_that_was_scaled_down_or_since_edited_is_still_a_pilot(tmp_path, key):
+    runs = []
+    for evaluations, gain in ((4, 1), (8, 6)):
+        unused = {"unused": ["target.period"]}
+        runs += scored({key: evaluations}, 1 + gain, evaluations=evaluations)
+        runs += scored({key: evaluations, "target": "off"}, 1, evaluations=evaluations, record=unused)
+    study = analysis.load(write_folders(tmp_path, runs))
+    assert study.factors == ["target"] and primary(study)["estimate"].round().tolist() == [6]
