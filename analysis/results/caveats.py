@@ -58,6 +58,8 @@ def _differences(setup: Setup, a: Cell, b: Cell, design: Design) -> Iterator[str
         elif not tuned and all(rates) and rates[0] != rates[1]:
             pairs["the learning rate"] = rates[0], rates[1]
     else:
+        if ("lr" in a.settings) != ("lr" in b.settings):
+            yield "Only one side recorded its learning rate"
         for key in riders(setup.contrast, [cell.cell for cell in setup.cells], design):
             pairs[_DIGESTS.get(key, key)] = (
                 a.settings.get(key, UNSET),

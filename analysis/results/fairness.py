@@ -31,7 +31,7 @@ def terms_of(contrast: Contrast, cells: Sequence[Cell], design: Design) -> tuple
     confounds = [
         key
         for key in riders(contrast, cells, design)
-        if not _comes_with(key, [*changed, *chosen]) and _confounds(key, changed, cells)
+        if not _comes_with(key, [*changed, *chosen], cells) and _confounds(key, changed, cells)
     ]
     if confounds or (contrast.kind == "joint" and len(changed) > 1):
         return shared, _confounded(changed, confounds, cells, design)
@@ -52,7 +52,12 @@ def _follows_from(key: str, changed: list[str]) -> bool:
     return any(factor.startswith(DERIVED.get(key, ())) for factor in changed)
 
 
-def _comes_with(key: str, changed: list[str]) -> bool:
+def _comes_with(key: str, changed: list[str], cells: Sequence[Cell]) -> bool:
+    # No level brings its own value of these. Format-1 runs record a capacity even without replay.
+    if key == "q.init" or (
+        key == "replay.capacity" and all(c.settings.get("replay") != "off" for c in cells)
+    ):
+        return False
     return _follows_from(key, changed) or any(key.startswith(f"{factor}.") for factor in changed)
 
 
@@ -77,11 +82,11 @@ def _confounds(key: str, changed: list[str], cells: Sequence[Cell]) -> bool:
     # Another project's settings hold names and folders, and a named algorithm brings its own hyperparameters.
     levels = {cell.settings.get(factor, UNSET) for cell in cells for factor in changed}
     is_one_setting = set(changed) <= set(PLAIN) or all(map(_is_quantity, levels))
-    return is_one_setting and all(_is_quantity(cell.settings.get(key, UNSET)) for cell in cells)
+    return is_one_setting and (key == "loss" or all(_is_quantity(c.settings.get(key, UNSET)) for c in cells))
 
 
 def _is_quantity(level: str) -> bool:
-    return as_number(level) is not None or any(level in pair for pair in ON_AND_OFF)
+    return as_number(level) is not None or level.startswith("[") or any(level in pair for pair in ON_AND_OFF)
 
 
 def _confounded(changed: list[str], confounds: list[str], cells: Sequence[Cell], design: Design) -> str:

@@ -3,7 +3,7 @@
 import pytest
 
 import analysis
-from tests.analysis.made_up_studies import write_folders, write_panel
+from tests.analysis.made_up_studies import scores_csv, write_folders, write_panel
 from tests.analysis.written_studies import primary, scored
 
 SUPPORT = {0.99: {"head.v_min": -120, "head.v_max": 120}, 0.9: {"head.v_min": -12, "head.v_max": 12}}
@@ -135,3 +135,28 @@ def test_a_pilot_that_was_scaled_down_or_since_edited_is_still_a_pilot(tmp_path,
         runs += scored({key: evaluations, "target": "off"}, 1, evaluations=evaluations, record=unused)
     study = analysis.load(write_folders(tmp_path, runs))
     assert study.factors == ["target"] and primary(study)["estimate"].round().tolist() == [6]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"q.init": "he"}, {"q": "linear", "q.init": "paper"}),
+        ({"replay.capacity": 64}, {"replay": "prioritized"}),
+    ],
+)
+def test_a_setting_that_both_levels_use_is_no_part_of_either(tmp_path, before, after):
+    study = analysis.load(write_folders(tmp_path, scored(before, 9) + scored(after, 1)))
+    assert study.findings()[0].startswith("No finding") and next(iter(before)) in study.findings()[0]
+
+
+@pytest.mark.parametrize(
+    ("column", "levels", "words"),
+    [
+        ("loss", ("huber", "mse"), "No finding"),
+        ("layers", ("[64,64]", "[8]"), "No finding"),
+        ("lr", (0.004, ""), "Only one side recorded its learning rate"),
+    ],
+)
+def test_in_a_table_other_hyperparameters_do_not_pass_for_a_part(tmp_path, column, levels, words):
+    scores = {("g", "on", levels[0]): [9, 8, 9.5], ("g", "off", levels[1]): [1, 2, 1]}
+    assert words in analysis.load(scores_csv(tmp_path / "a.csv", scores, "replay", column)).findings()[0]
