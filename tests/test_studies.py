@@ -137,6 +137,7 @@ def test_the_reports_options_come_from_the_file_and_the_command_line_overrides_t
         ("labels: {factor: {replay: memory}}", "", "Did you mean factors"),
         ("labels: {games: {cacth: Catch}}", "", "Did you mean catch"),
         ("labels: nowhere.yaml", "", "is no file"),
+        ("score: q_mean", "", "`score` or `return`"),
         ("score: retrun", "", "Did you mean return"),
         ("", "margin.x=1", "no setting 'margin.x'"),
         ("margin: 1", "study=mine,quick", "differ in"),

@@ -14,7 +14,6 @@ from ablate.config import SWITCHES
 from ablate.config.fields import AboveZero, Positive, Section
 from ablate.errors import UsageError, suggest
 from ablate.storage.identity import as_typed
-from ablate.storage.records import COLUMNS
 
 FIRST_BATCH = 5  # the fewest seeds whose interval `until.width` will judge
 # Tuning one of these would give each cell its easiest game.
@@ -134,10 +133,11 @@ def read_question(files: Sequence[dict[str, Any]], typed: dict[str, Any], config
         raise UsageError(
             f"tune cannot choose {of_the_task[0]}, which is no setting of the agent. Leave it out."
         )
-    if question.options.score not in (scores := [*COLUMNS["evals"], "return"]):
-        raise UsageError(
-            f"Runs record no '{question.options.score}'. {suggest(question.options.score, scores)}"
+    if question.options.score not in ("score", "return"):
+        mend = suggest(
+            question.options.score, ["score", "return"], "The report covers the diagnostics anyway."
         )
+        raise UsageError(f"score is `score` or `return`, and not '{question.options.score}'. {mend}")
     return question
 
 
