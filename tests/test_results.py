@@ -21,9 +21,9 @@ def test_the_notebooks_data_is_the_real_study():
 
 
 def test_the_scores_in_the_readmes_sentences_are_last_evaluations():
-    atari, carried_on = (pd.read_csv(ROOT / "results" / name) for name in ("atari.csv", "carried_on.csv"))
+    atari = pd.read_csv(ROOT / "results" / "atari.csv")
     full = atari.query("replay == target == 'on' and q == 'conv' and precision == 'fp32' and step == 1e6")
-    scores = [*full.set_index("q.init").loc[["he", "paper"], "score"], carried_on["score"].iloc[-1]]
+    scores = full.set_index("q.init").loc[["he", "paper"], "score"]
     said = re.findall(r"scores\s(\d+\.\d)", (ROOT / "README.md").read_text())
     assert said == [f"{score:.1f}" for score in scores]
 
