@@ -4,58 +4,60 @@ from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from itertools import chain, count
 from pathlib import Path
+from textwrap import wrap
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from ablate.config import Config
 from ablate.errors import UsageError
 from ablate.policy import Moment, Policy
 from ablate.storage.identity import RUNNING_KEYS, flatten, game_label, shown_switches
 
 _WIDTH, _SCREEN, _MARGIN, _LINE = 272, 252, 10, 16  # pixels; even, as MP4 needs
-_MOST_BARS = 18
-_UNSHOWN = {"game", "seed", "q", "double", "eval", *RUNNING_KEYS}
+_MOST_BARS, _LETTERS = 18, 40  # letters in a line
+_UNSHOWN = {"game", "seed", "eval", *RUNNING_KEYS}
 _PAPER, _INK, _BAR, _CHOSEN = "white", "#222222", "#bbbbbb", "#0072b2"
 
 
 def captions(policies: Sequence[Policy]) -> list[list[str]]:
-    """For each agent its game, its switches, and any other setting in which the agents differ."""
-    settings = [flatten(p.config.model_dump(exclude=_UNSHOWN)) for p in policies]
+    """For each agent its game, its switches, and any other setting in which the agents differ. All are as long."""
+    settings = [_used_settings(policy.config) for policy in policies]
     same_env = len({policy.config.env.name for policy in policies}) == 1
     lines = []
     for policy, own in zip(policies, settings, strict=True):
-        switches = shown_switches(policy.config)
-        differing = [
-            f"{key}={value}"
+        shown = shown_switches(policy.config) | {
+            key: value
             for key, value in own.items()
-            if same_env and key not in switches and any(other.get(key, value) != value for other in settings)
-        ]
-        lines.append(
-            [
-                f"{game_label(policy.config)}, seed {policy.config.seed}",
-                " ".join(f"{key}={value}" for key, value in switches.items()),
-                " ".join(differing),
-            ]
-        )
-    return lines
+            if same_env and value is not None and any(other.get(key, value) != value for other in settings)
+        }
+        words = " ".join(f"{key}={value}" for key, value in shown.items())
+        lines.append([f"{game_label(policy.config)}, seed {policy.config.seed}", *wrap(words, _LETTERS)])
+    return [own + [""] * (max(map(len, lines)) - len(own)) for own in lines]
+
+
+def _used_settings(config: Config) -> dict[str, Any]:
+    flat, unused = flatten(config.model_dump(exclude=_UNSHOWN)), config.unused
+    return {key: v for key, v in flat.items() if key not in unused and not key.endswith((".cls", ".source"))}
 
 
 class Panel:
     """One agent: its caption, its screen, its score and a bar for each action's Q-value."""
 
     def __init__(self, policy: Policy, caption: list[str], seed: int, epsilon: float | None) -> None:
-        self._names, self._caption = policy.spec.action_names, [line for line in caption if line]
+        self._names, self._caption = policy.spec.action_names, caption
         self._moments = (m for number in count(seed) for m in policy.play(number, epsilon, pictures=True))
         self._font = ImageFont.load_default(12)
         self._low, self._high = 0.0, 1e-6  # the scale only grows, so that bars can be compared over time
-        self.height = _SCREEN + (5 + min(len(self._names), _MOST_BARS)) * _LINE + 2 * _MARGIN
+        self.height = _SCREEN + (2 + len(caption) + min(len(self._names), _MOST_BARS)) * _LINE + 2 * _MARGIN
 
     def draw_next(self, canvas: Image.Image, left: int) -> None:
         moment, image = next(self._moments), Image.new("RGB", (_WIDTH, self.height), _PAPER)
         pen = ImageDraw.Draw(image)
         for row, line in enumerate(self._caption):
             pen.text((_MARGIN, _MARGIN + row * _LINE), line, _INK, self._font)
-        top = _MARGIN + 3 * _LINE
+        top = _MARGIN + len(self._caption) * _LINE + 4
         assert moment.picture is not None
         height, width, _ = moment.picture.shape
         zoom = _SCREEN / max(height, width)

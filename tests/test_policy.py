@@ -14,6 +14,7 @@ from running import command, train, weights
 
 from ablate import load_policy, watch
 from ablate.errors import UsageError
+from ablate.film import captions
 
 BRIEF = "steps=60 eval.steps=1 env.max_episode_steps=30"
 
@@ -103,3 +104,12 @@ def test_watch_refuses_bad_input_and_writes_nothing(tmp_path, catch, monkeypatch
             run_watch(monkeypatch, *words)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["cut", "mine.gif"]
     assert (tmp_path / "mine.gif").read_text() == "mine"
+
+
+def test_captions_name_what_differs_and_fit_their_panel(tmp_path):
+    lines = ("n_step=3 head=categorical dueling=on explore=noisy double=on", "q.norm=layer grad_clip=0.5")
+    first, second = captions([load_policy(train(tmp_path, f"steps=60 {line}")[0]) for line in lines])
+    assert len(first) == len(second) and max(map(len, first + second)) <= 40
+    for caption, line in zip((first, second), lines, strict=True):
+        assert set(line.split()) <= set(" ".join(caption).split())
+        assert not any(word in " ".join(caption) for word in ("None", "atoms", "gamma"))
