@@ -1,5 +1,5 @@
 # @package _global_
-# All eight cells on the built-in game, in about two minutes on two cores.
+# All eight cells on the built-in game, in a few minutes on two cores.
 defaults:
   - override /env: catch
   - override /hydra/launcher: local
