@@ -83,16 +83,18 @@ def test_repeated_patches_are_computed_once_with_the_same_result(shape, first, l
     compare(Architecture(shape, 3, [first, *later], [8], norm), torch.from_numpy(states.astype(np.uint8)))
 
 
-@settings(max_examples=40)
+@settings(max_examples=60)
 @given(
     shape=st.tuples(st.integers(1, 10), st.integers(9, 13), st.integers(9, 13)),
     convs=st.lists(st.tuples(st.integers(3, 35), st.integers(1, 3), st.integers(1, 3)), max_size=2),
     hidden=st.lists(st.integers(3, 40), max_size=1),
-    batch=st.integers(1, 35),
+    batch=st.sampled_from([32, 9, 35, 8, 1]),
     lit=st.sampled_from([0, 0.03, 1]),
     switches=st.tuples(st.booleans(), st.booleans()),
 )
-def test_visiting_only_the_lit_pixels_gives_the_same_result(shape, convs, hidden, batch, lit, switches):
+def test_a_small_board_is_computed_position_by_position_with_the_same_result(
+    shape, convs, hidden, batch, lit, switches
+):
     random, size = np.random.default_rng(0), (2, batch, prod(shape))
     states = (random.random(size) < lit) * random.integers(1, 256, size, np.uint8)
     compare(Architecture(shape, 6, convs, hidden, *switches), torch.from_numpy(states), sparse=True)
@@ -101,7 +103,9 @@ def test_visiting_only_the_lit_pixels_gives_the_same_result(shape, convs, hidden
 def test_one_bit_of_any_pixel_tells_two_patches_apart():
     architecture = Architecture((2, 8, 8), 1, [(16, 8, 4)])
     for bit in (1, 128):
-        compare(architecture, (bit * torch.eye(129, 128)).to(torch.uint8)[None])
+        states = (bit * torch.eye(129, 128)).to(torch.uint8)[None]
+        compare(architecture, states)
+        compare(Architecture((2, 8, 8), 1, [(16, 3, 1)], [20]), states, sparse=True)
 
 
 # AVX-512 that is named and then withdrawn gives the code for its vectors, in instructions that AVX2 can run.

@@ -14,16 +14,18 @@ from ablate.networks.geometry import Architecture, Layer
 from ablate.networks.network import aligned
 
 PANEL = 64  # inputs whose weights are transposed at a time
-CELL = 4  # repeats are looked for in squares of this many pixels a side
+CELL = 4  # in a large image, repeats are looked for in squares of this many pixels a side
+FEW_STATES = 8  # in a batch of so few small images, finding the repeats costs more than it saves
 _WIDE_LAYER = 64  # inputs, from which it pays to leave out the idle ones
 
 _FIELDS = {
-    "sizes": "terms units positions input_size run size stride input_width output_width",
-    "switches": "is_hidden has_norm has_noise has_repeats has_idle is_sparse bf16",
+    "sizes": "terms units positions input_size run size stride cell input_width output_width",
+    "switches": "is_hidden has_norm has_noise has_repeats has_idle by_position bf16",
     "in the weights": "matrix sigma gain",
     "in the noise": "noise",
-    "on the tape": "input rows output normalised spread perturbed distinct classes active active_rows lit count",
-    "in the tables": "patches taps inputs multiples naturals panel_rows zeros uses first_uses",
+    "on the tape": "input rows output normalised spread perturbed",
+    "on the tape, for skipping work": "distinct classes active active_rows count products panel",
+    "in the tables": "patches taps inputs multiples naturals panel_rows zeros",
 }
 LAYER = np.dtype([(name, np.int64) for names in _FIELDS.values() for name in names.split()])
 
@@ -54,14 +56,17 @@ class Layout:
         self.layers["panel_rows"] = self._table(np.arange(longest) * PANEL)
         self.layers["zeros"] = self._table(np.zeros(longest + PANEL))  # as floats too
         first = layers[0]
-        repeats = pixels and first.size > 0 and gcd(first.size, first.stride, first.input[2]) % CELL == 0
+        # The cell changes the rounding, but a cohort changes the batch only on large images.
+        self.layers["cell"] = cell = 1 if sparse and batch > FEW_STATES else CELL
+        repeats = pixels and first.size > 0 and gcd(first.size, first.stride, first.input[2]) % cell == 0
         below, noise = self._tape.take(batch * prod(architecture.shape)), 0
         for layer, entry in zip(layers, self.layers, strict=True):
             entry["input"], entry["noise"], entry["is_hidden"] = below, noise, layer is not layers[-1]
             entry["has_norm"], entry["bf16"] = np.multiply([architecture.norm, bf16], entry["is_hidden"])
             entry["has_noise"], entry["has_repeats"] = architecture.noise_of(layer), repeats and layer.size
-            entry["has_idle"] = layer is not first and not layer.size and layer.fan_in >= _WIDE_LAYER
-            entry["is_sparse"] = layer is first and sparse and not (repeats or bf16)
+            if layer is not first and not layer.size:
+                entry["by_position"] = repeats and cell == 1 and len(layer.input) == 3 and not bf16
+                entry["has_idle"] = layer.fan_in >= _WIDE_LAYER and not entry["by_position"]
             self._describe(layer, entry, channels_last=layer is not first)
             self._place(layer, entry)
             below, noise = entry["output"], noise + architecture.noise_of(layer)
@@ -100,14 +105,8 @@ class Layout:
         entry["multiples"] = self._table(
             np.arange(max(self.batch * corners.size, layer.fan_in)) * layer.units
         )
-        if entry["is_sparse"]:
-            self._list_uses(np.add.outer(corners.ravel(), np.sort(taps, None)), entry)
-
-    def _list_uses(self, pixels: np.ndarray, entry: np.void) -> None:
-        """`pixels` is [positions, terms]. A use is a pair of offsets, a row's and a term's, listed by pixel."""
-        uses = np.unravel_index(np.argsort(pixels, None), pixels.shape)
-        entry["uses"] = self._table(np.column_stack(uses) * entry["units"])
-        entry["first_uses"] = self._table(np.sort(pixels, None).searchsorted(range(entry["input_size"] + 1)))
+        if entry["by_position"]:
+            entry["panel_rows"] = self._table(np.arange(layer.units) * layer.input[0])
 
     def _place(self, layer: Layer, entry: np.void) -> None:
         matrix, rows = (layer.fan_in + 1) * layer.units, self.batch * entry["positions"]
@@ -121,11 +120,12 @@ class Layout:
         if entry["has_repeats"]:
             entry["output"], entry["count"] = self._tape.take(rows * layer.units), self._tape.take(1)
             entry["distinct"], entry["classes"] = self._tape.take(rows), self._tape.take(rows)
-        if entry["is_sparse"]:
-            entry["lit"], entry["count"] = (
-                self._tape.take(self.batch * entry["input_size"]),
-                self._tape.take(1),
-            )
+        if entry["by_position"]:
+            entry["count"] = self._tape.take(positions := prod(layer.input[1:]))
+            entry["distinct"] = self._tape.take(self.batch * positions)
+            entry["classes"] = self._tape.take(self.batch * positions)
+            entry["products"] = self._tape.take(self.batch * layer.units)
+            entry["panel"] = self._tape.take(layer.input[0] * layer.units)
         if entry["has_idle"]:
             entry["active"], entry["active_rows"] = (
                 self._tape.take(layer.fan_in),

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ablate.kernels import passes
-from ablate.kernels.layout import Layout
+from ablate.kernels.layout import FEW_STATES, Layout
 from ablate.kernels.recording import run
 from ablate.kernels.threads import shares, side_by_side
 from ablate.networks.definition import QNetwork
@@ -47,7 +47,7 @@ class CompiledNetwork(Network):
         self.size = self._layout(1).weights_size
 
     def _layout(self, batch: int) -> Layout:
-        if (batch := max(batch, _USUAL_BATCH)) not in self._layouts:
+        if (batch := FEW_STATES if batch <= FEW_STATES else max(batch, _USUAL_BATCH)) not in self._layouts:
             self._layouts[batch] = Layout(
                 self._module.architecture, batch, self._pixels, self._sparse, self._module.bf16
             )

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from ablate.kernels.active import list_active
+from ablate.kernels.by_position import backward_by_position, forward_by_position
 from ablate.kernels.compiling import array_at, inner, kernel
 from ablate.kernels.layout import PANEL
-from ablate.kernels.lit import lit_backward, lit_forward
 from ablate.kernels.products import NO_FLOOR, address, multiply, transpose
 from ablate.kernels.repeats import copy_to_repeats, find_repeats, sum_over_repeats
-from ablate.kernels.rows import clear, norm_and_relu, norm_backward, relu_backward, with_noise
+from ablate.kernels.rows import clear, norm_and_relu, norm_backward, relu, relu_backward, with_noise
 from ablate.kernels.vectors import WIDTH, load, splat, store
 
 Floats = np.ndarray
@@ -63,9 +63,12 @@ def _classes(layer: Any, tape: Floats, batch: int) -> np.ndarray:
 
 @inner
 def _layer_forward(
-    layer: Any, tables: np.ndarray, batch: int, weights: Floats, noise: Any, tape: Floats
+    layer: Any, below: Any, tables: np.ndarray, batch: int, weights: Floats, noise: Any, tape: Floats
 ) -> None:
+    """The first layer is given the last as `below`, which has no repeats."""
     matrix, units = weights[layer.matrix :], layer.units
+    if below.has_repeats and not layer.by_position:
+        copy_to_repeats(tape[layer.input :], tape[below.rows :], _classes(below, tape, batch), below.units)
     if layer.has_idle:
         lists = tape.view(np.int32)
         active = lists[layer.active :], lists[layer.active_rows :]
@@ -81,8 +84,10 @@ def _layer_forward(
             tape[layer.perturbed :], matrix, weights[layer.sigma :], noise[layer.noise :], inputs, used, units
         )
         matrix = tape[layer.perturbed :]
-    if layer.is_sparse:
-        lit_forward(layer, tables, batch, matrix, tape)
+    if layer.by_position:
+        forward_by_position(layer, below, tables, batch, matrix, tape)
+        if layer.is_hidden and not layer.has_norm:
+            relu(tape[layer.rows :], rows * units)
     else:
         multiply(
             (address(tape, layer.rows), address(tables, layer.multiples)),
@@ -96,8 +101,6 @@ def _layer_forward(
     if layer.has_norm:
         kept = tape[layer.normalised :], tape[layer.spread :]
         norm_and_relu(tape[layer.rows :], kept[0], kept[1], weights[layer.gain :], rows, units)
-    if layer.has_repeats:
-        copy_to_repeats(tape[layer.output :], tape[layer.rows :], _classes(layer, tape, batch), units)
 
 
 @kernel
@@ -117,8 +120,9 @@ def forward(
                 _copy(target, array_at(source, values, np.float32), values, np.float32(scale))
         if layers[0].has_repeats:
             find_repeats(layers, tables, first, state_bytes, batch, tape.view(np.int32))
-        for layer in layers:
-            _layer_forward(layer, tables, batch, _row_of(weights, member), _row_of(noise, member), tape)
+        for number, layer in enumerate(layers):
+            own, drawn = _row_of(weights, member), _row_of(noise, member)
+            _layer_forward(layer, layers[number - 1], tables, batch, own, drawn, tape)
         _copy(_row_of((out, 4 * outputs), member), tape[layers[-1].output :], outputs, np.float32(1))
 
 
@@ -132,9 +136,7 @@ def _weights_backward(
         address(tables, layer.zeros),
     )
     weights, inputs = (address(d, layer.matrix), of_taps), (address(tape, layer.input), taps, table)
-    if layer.is_sparse:
-        lit_backward(layer, tables, tape, slope, d[layer.matrix :])
-    else:
+    if not layer.by_position:  # which does it along with the inputs' slope
         multiply(weights, inputs, slopes, (terms, units, rows), zeros, NO_FLOOR, layer.bf16)
     for idle in range(terms, layer.terms):
         clear(d[layer.matrix + tape.view(np.int32)[layer.active_rows + idle] :], units)
@@ -183,10 +185,12 @@ def backward(
         own, tape, d = _row_of(weights, member), _row_of(tapes, member), _row_of(out, member)
         _copy(slope, _row_of((slopes, 4 * outputs), member), outputs, np.float32(1))
         for number in range(len(layers) - 1, -1, -1):
-            layer = layers[number]
+            layer, above = layers[number], layers[min(number + 1, len(layers) - 1)]
             patches = _patches(layer, tables, tape, batch)
             rows, units, matrix = patches[1], layer.units, own[layer.matrix :]
-            if layer.has_repeats:
+            if layer.has_noise:
+                matrix = tape[layer.perturbed :]
+            if layer.has_repeats and not above.by_position:
                 sum_over_repeats(sums, rows, slope, _classes(layer, tape, batch), units)
                 slope, sums = sums, slope
             if layer.is_hidden:
@@ -195,15 +199,18 @@ def backward(
                 kept = tape[layer.normalised :], tape[layer.spread :]
                 norm_backward(slope, kept[0], kept[1], own[layer.gain :], d[layer.gain :], rows, units)
             _weights_backward(layer, tables, patches, tape, slope, d)
+            if layer.by_position:
+                matrices = matrix, d[layer.matrix :]
+                backward_by_position(layer, layers[number - 1], tables, batch, matrices, tape, (slope, below))
+            elif number:
+                if layer.size:
+                    clear(below, batch * layer.input_size)
+                sloping = _sloping_units(layer, above, tables, tape)
+                _inputs_backward(layer, tables, (patches, sloping), matrix, slope, panel, below)
             if layer.has_noise:
                 inputs, drawn = tables[layer.inputs : layer.inputs + layer.terms], _row_of(noise, member)
-                every, matrix = tables[layer.taps : layer.taps + layer.terms], tape[layer.perturbed :]
+                every = tables[layer.taps : layer.taps + layer.terms]
                 with_noise(
                     d[layer.sigma :], None, d[layer.matrix :], drawn[layer.noise :], inputs, every, units
                 )
-            if number:
-                if layer.size:
-                    clear(below, batch * layer.input_size)
-                sloping = _sloping_units(layer, layers[min(number + 1, len(layers) - 1)], tables, tape)
-                _inputs_backward(layer, tables, (patches, sloping), matrix, slope, panel, below)
-                slope, below = below, slope
+            slope, below = below, slope

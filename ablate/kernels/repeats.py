@@ -29,22 +29,23 @@ def _factor(number: int) -> np.uint64:
 
 
 @inner
-def _cell_prints(first: int, stride: int, batch: int, shape: Any) -> np.ndarray:
+def _cell_prints(first: int, stride: int, batch: int, shape: Any, cell: int, word: Any) -> np.ndarray:
+    """`word` is the type of integer that holds one line of a cell."""
     channels, height, width = shape
-    prints = np.zeros((batch, height // CELL, width // CELL), np.uint64)
-    area = height * (width // CELL)
+    prints = np.zeros((batch, height // cell, width // cell), np.uint64)
+    area = height * (width // cell)
     for state in range(batch):
-        words, sums = array_at(first + state * stride, (channels, area), np.uint32), np.zeros(area, np.uint64)
+        words, sums = array_at(first + state * stride, (channels, area), word), np.zeros(area, np.uint64)
         for channel in range(channels):
             factor, plane = _factor(channel), words[channel]
             for index in range(area):
                 sums[index] += np.uint64(plane[index]) * factor
         for index in range(area):
             sums[index] = _mixed(sums[index])
-        for y in range(prints.shape[1] * CELL):
-            factor, line = _factor(channels + y % CELL), np.uint64(y * prints.shape[2])
+        for y in range(prints.shape[1] * cell):
+            factor, line = _factor(channels + y % cell), np.uint64(y * prints.shape[2])
             for x in range(prints.shape[2]):
-                prints[state, y // CELL, x] += sums[line + np.uint64(x)] * factor
+                prints[state, y // cell, x] += sums[line + np.uint64(x)] * factor
     flat = prints.ravel()
     for index in range(len(flat)):
         flat[index] = _mixed(flat[index])
@@ -93,10 +94,13 @@ def find_repeats(
     layers: Any, tables: np.ndarray, first: int, stride: int, batch: int, tape: np.ndarray
 ) -> None:
     """`first` is the address of the first state's pixels, and `stride` the bytes from one to the next."""
-    bottom, cell = layers[0], CELL
+    bottom, cell = layers[0], layers[0].cell
     channels = bottom.terms // bottom.size**2
     shape = channels, bottom.input_size // (channels * bottom.input_width), bottom.input_width
-    prints = _cell_prints(first, stride, batch, shape)
+    if cell == CELL:
+        prints = _cell_prints(first, stride, batch, shape, CELL, np.uint32)
+    else:
+        prints = _cell_prints(first, stride, batch, shape, 1, np.uint8)
     for layer in layers:
         if layer.has_repeats:
             height = layer.positions // layer.output_width
@@ -115,11 +119,27 @@ def copy_to_repeats(output: np.ndarray, distinct: np.ndarray, classes: np.ndarra
 
 
 @inner
+def _add_rows(
+    target: np.ndarray, source: np.ndarray, classes: np.ndarray, units: int, by_class: bool
+) -> None:
+    """Adds each row to its class's if `by_class`, and else the reverse."""
+    whole, left = units - units % WIDTH, units % WIDTH  # whole vectors need no mask
+    for row in range(len(classes)):
+        to, of = (classes[row] * units, row * units) if by_class else (row * units, classes[row] * units)
+        for j in range(0, whole, WIDTH):
+            store(target, to + j, WIDTH, load(target, to + j, WIDTH) + load(source, of + j, WIDTH))
+        if left:
+            store(target, to + whole, left, load(target, to + whole, left) + load(source, of + whole, left))
+
+
+@inner
+def add_to_repeats(output: np.ndarray, distinct: np.ndarray, classes: np.ndarray, units: int) -> None:
+    _add_rows(output, distinct, classes, units, False)
+
+
+@inner
 def sum_over_repeats(
     sums: np.ndarray, count: int, slope: np.ndarray, classes: np.ndarray, units: int
 ) -> None:
     clear(sums, count * units)
-    for row in range(len(classes)):
-        for j in range(0, units, WIDTH):
-            at, left = classes[row] * units + j, units - j
-            store(sums, at, left, load(sums, at, left) + load(slope, row * units + j, left))
+    _add_rows(sums, slope, classes, units, True)

@@ -18,6 +18,11 @@ def clear(values: Floats, count: int) -> None:
 
 
 @inner
+def relu(x: Floats, count: int) -> None:
+    relu_backward(x, x, count)
+
+
+@inner
 def relu_backward(slope: Floats, output: Floats, count: int) -> None:
     for i in range(0, count, WIDTH):
         store(slope, i, count - i, where_positive(load(output, i, count - i), load(slope, i, count - i)))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -91,24 +92,35 @@ def product_tile(height: int, vectors: int, masked: bool) -> Any:
     return tile
 
 
+def _transposed(emit: Emitter, rows: list[ir.Value], lanes: int) -> list[ir.Value]:
+    """Transposes each of the squares that lie side by side in the rows. An element is `lanes` wide."""
+    side = len(rows)
+    zipped = (
+        np.arange(2 * WIDTH).reshape(2, -1, side, lanes).transpose(1, 2, 0, 3).reshape(-1, 2, side * lanes)
+    )
+    for _ in range(side.bit_length() - 1):  # interleaving the two halves this often transposes
+        pairs = zip(rows[: side // 2], rows[side // 2 :], strict=True)
+        rows = [emit.shuffle(*pair, zipped[:, half].ravel().tolist()) for pair in pairs for half in (0, 1)]
+    return rows
+
+
 @intrinsic
 def transpose_tile(typing: Any, target: Any, target_stride: Any, source: Any, source_stride: Any) -> Any:
     """A square of WIDTH × WIDTH floats, from one address to another."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        emit, half = Emitter(builder), WIDTH // 2
+        emit = Emitter(builder)
 
         def row(address: ir.Value, stride: ir.Value, index: int) -> ir.Value:
             floats = builder.inttoptr(address, FLOAT.as_pointer())
             return builder.gep(floats, [builder.mul(stride, stride.type(index))])
 
         rows = [emit.load(row(arguments[2], arguments[3], index)) for index in range(WIDTH)]
-        zipped = [lane + side for lane in range(WIDTH) for side in (0, WIDTH)]
-        for _ in range(WIDTH.bit_length() - 1):  # interleaving the two halves this often transposes
-            pairs = zip(rows[:half], rows[half:], strict=True)
-            rows = [
-                emit.shuffle(*pair, lanes) for pair in pairs for lanes in (zipped[:WIDTH], zipped[WIDTH:])
-            ]
+        # Shuffles within four lanes are the cheapest, so each 4 × 4 block comes first, and then the blocks' order.
+        for first in range(0, WIDTH, 4):
+            rows[first : first + 4] = _transposed(emit, rows[first : first + 4], 1)
+        for first in range(4):
+            rows[first::4] = _transposed(emit, rows[first::4], 4)
         for index, vector in enumerate(rows):
             emit.store(vector, row(arguments[0], arguments[1], index))
 
