@@ -1,7 +1,6 @@
 """The API: `load` a study in one call, then ask it for DataFrames, tables and figures."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,6 @@ import pandas as pd
 from analysis.design.subsets import Selection, chosen_cells, chosen_games
 from analysis.model.errors import InputError, listing
 from analysis.model.options import Options, PathArgument
-from analysis.model.runs import Run
 from analysis.output import write_new_file
 from analysis.readers import read
 from analysis.readers.long_form import long_csv_text, long_frame
@@ -143,7 +141,7 @@ class Study:
 
     def to_csv(self, path: PathArgument) -> None:
         """Writes the study as a long CSV, from which `load` rebuilds the same tables. Never overwrites."""
-        write_new_file(Path(path), long_csv_text(_with_edges(self.results), self.results.record).encode())
+        write_new_file(Path(path), long_csv_text(self.results.runs_to_save(), self.results.record).encode())
 
     def checked(self, measure: str | None) -> str:
         measure = measure or self.results.options.measure
@@ -167,17 +165,6 @@ class Study:
         return _needing(
             paper_tables.build(results, layout, self.checked(measure or self.measures[0])), layout.needs
         )
-
-
-def _with_edges(results: Results) -> list[Run]:
-    """The runs, each told where its search ended at an edge, since the search itself is not saved."""
-    edges = {
-        id(run): frozenset(key for key, choice in cell.choices(cell.search[1]).items() if choice.at_edge)
-        for cell in results.cells
-        if cell.search
-        for run in cell.cell.all_runs
-    }
-    return [replace(run, at_edge=edges.get(id(run), run.at_edge)) for run in results.design.runs]
 
 
 def _needing(table: Table | None, needs: str) -> Table:

@@ -11,6 +11,7 @@ from analysis.design.names import Names
 from analysis.model.errors import InputError, count, listing
 from analysis.model.options import MEASURES, Options
 from analysis.model.records import Baseline, Inputs, Record
+from analysis.model.runs import Run
 from analysis.model.settings import ACROSS_GAMES
 from analysis.results import cautions, effects, scaling
 from analysis.results.baselines import find_baselines
@@ -54,6 +55,16 @@ class Results:
     @cached_property
     def measures(self) -> list[str]:
         return [m for m in MEASURES if any(m in cell.samples for cell in self.cells)] or list(MEASURES)
+
+    def runs_to_save(self) -> list[Run]:
+        """Each is told where its search ended at an edge, since the search itself is not saved."""
+        edges = {
+            id(run): frozenset(key for key, choice in cell.choices(cell.search[1]).items() if choice.at_edge)
+            for cell in self.cells
+            if cell.search
+            for run in cell.cell.all_runs
+        }
+        return [replace(run, at_edge=edges.get(id(run), run.at_edge)) for run in self.design.runs]
 
     def only(self, games: Collection[str], cells: Collection[Levels]) -> "Results":
         """Fewer games and cells to show. No number changes, and none that rests on other games is kept."""
