@@ -20,6 +20,7 @@ from ablate.sweeps.study import Jobs
 # Rough figures for one core. They decide only how the work is cut, and how jobs weigh in the time left.
 _STEP_OVERHEAD_S = 1e-4  # what a cohort's members share
 _FLOPS = 8e10
+_WEIGHT_UPDATE_S = 7e-10  # for each weight, whatever the batch
 _CHEAP_STEP_S = 5e-6
 _MOST_PACKED = 64  # beyond this the members' weights no longer fit the cache
 
@@ -100,11 +101,12 @@ def share_of_a_step_s(job: Sequence[Config]) -> float:
 
 def step_seconds(config: Config) -> float:
     """What one more member adds to a step of its cohort."""
-    passes = (
-        1 + 4 * config.samples_per_update / config.update_every
-    )  # acting; two forward and a double backward
+    network = Architecture.of(config, spec_of(config))
+    forward = 2 * network.multiplications / _FLOPS
+    # Two forward passes, and a backward one that costs as much as both.
+    update = 4 * forward * config.samples_per_update + _WEIGHT_UPDATE_S * network.parameter_count
     playing = _playing_seconds(config.env, config.game) if config.env.name == "gym" else _CHEAP_STEP_S
-    return playing + 2 * passes * Architecture.of(config, spec_of(config)).multiplications / _FLOPS
+    return playing + forward + update / config.update_every
 
 
 @cache
