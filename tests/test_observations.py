@@ -91,7 +91,8 @@ def test_a_table_is_no_image(space, shape):
 
 
 def test_a_dict_with_text_trains_on_its_numbers_and_says_so_once(tmp_path):
-    done = command(f"{SHORT} env=gym game=awkward_games:Errand-v0 {BRIEF} target=on,off", tmp_path)
+    staged = "target=on,off seed=0 tune.over=lr=1e-3,2e-3 tune.seeds=1"
+    done = command(f"{SHORT} env=gym game=awkward_games:Errand-v0 {BRIEF} {staged}", tmp_path)
     (run,) = tmp_path.glob("runs/*/*target-on*/seed-0")
     (said,) = (line for line in done.stderr.splitlines() if "is read as" in line)
     assert (

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from math import ceil
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -44,11 +44,18 @@ def check_sweep(jobs: Sequence[Job], memory: float, runs_here: bool, limit: str 
             in_own_process(partial(_try, trials, runs_here))
         else:
             _try(trials, runs_here)
-    for game, reading in dict.fromkeys((config.game, spec_of(config).reading) for config in configs):
-        if reading:
-            say(f"{game}: the observation is read as {reading}.", error=True)
-    for note in dict.fromkeys(note for config in configs for note in _notes(config)):
-        say(f"Note: {note}", error=True)
+    for config in configs:
+        if reading := spec_of(config).reading:
+            _say_once(f"{config.game}: the observation is read as {reading}.")
+    for config in configs:
+        for note in _notes(config):
+            _say_once(f"Note: {note}")
+
+
+@cache
+def _say_once(message: str) -> None:
+    """However many cells and stages it holds for."""
+    say(message, error=True)
 
 
 def _check_writable(out: Path) -> None:
