@@ -20,7 +20,12 @@ import numpy as np
 import optax
 from timing import Stopwatch
 
-GAMES = {"CartPole-v1": "CartPole-v1", "Acrobot-v1": "Acrobot-v1", "breakout": "Breakout-MinAtar"}
+GAMES = {
+    "CartPole-v1": "CartPole-v1",
+    "Acrobot-v1": "Acrobot-v1",
+    "breakout": "Breakout-MinAtar",
+    "freeway": "Freeway-MinAtar",
+}
 
 
 def initial_layers(key: jax.Array, config: dict[str, Any], shape: tuple[int, ...], actions: int) -> list:

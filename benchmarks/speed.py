@@ -46,6 +46,7 @@ SMALL = [
     Work("CartPole, one run", CARTPOLE, 60000, {"JAX": 60000, "rejax": 20000, "SB3": 2500}),
     Work("MinAtar, 5 seeds", f"{MINATAR} {seeds(5)}", 4000, {"JAX, one by one": 6000, "JAX": 1000}),
     Work("MinAtar, one run", MINATAR, 14000, {"JAX": 6000, "SB3": 1200}),
+    Work("MinAtar Freeway, one run", f"{MINATAR} game=freeway", 14000, {"JAX": 6000}),
 ]
 GAMES = [
     Work(f"Atari conv, {game}", f"{ATARI} game={game}", 2400, {"SB3": 400})
