@@ -27,10 +27,10 @@ def _at_position(layer: Any, lists: np.ndarray, position: int, batch: int) -> tu
 
 @inner
 def _classify(layer: Any, below: Any, lists: np.ndarray, batch: int) -> None:
+    """Fills what `_at_position` reads."""
     patches, listed = lists[below.classes :], 0
-    numbers = np.full(
-        lists[below.count], -1, np.int32
-    )  # each patch's latest, counting on through the positions
+    # The numbers count on through the positions, so a patch with a low one is new to this position.
+    numbers = np.full(lists[below.count], -1, np.int32)
     for position in range(below.positions):
         distinct, first = lists[layer.distinct + position * batch :], listed
         classes = lists[layer.classes + position * batch :]

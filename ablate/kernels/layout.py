@@ -56,7 +56,7 @@ class Layout:
         self.layers["panel_rows"] = self._table(np.arange(longest) * PANEL)
         self.layers["zeros"] = self._table(np.zeros(longest + PANEL))  # as floats too
         first = layers[0]
-        # The cell changes the rounding, but a cohort changes the batch only on large images.
+        # This lets the batch's size change the rounding. On small images that size never depends on the cohort.
         self.layers["cell"] = cell = 1 if sparse and batch > FEW_STATES else CELL
         repeats = pixels and first.size > 0 and gcd(first.size, first.stride, first.input[2]) % cell == 0
         below, noise = self._tape.take(batch * prod(architecture.shape)), 0
