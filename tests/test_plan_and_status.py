@@ -63,11 +63,11 @@ def lines_of_a_sweep(monkeypatch, capsys):
             result = JobResult()
 
             def __init__(self, call, environment):
-                self.steps, self.config = 0, call.args[0][0]
+                self.steps, self.config, self.runs = 0, call.args[0][0], len(call.args[0])
 
             def has_ended(self):
                 self.steps += speed(self.config, self.steps)
-                return self.steps >= self.config.steps
+                return self.steps >= self.config.steps * self.runs
 
         clock = SimpleNamespace(now=0)
         monkeypatch.setattr(workers, "Child", Timed)
@@ -97,6 +97,12 @@ def test_a_sweeps_time_left_minds_that_cells_differ_in_cost(lines_of_a_sweep, or
     lines = lines_of_a_sweep(words, 1, lambda config, _: 100 if config.q.name == "conv" else 400)
     assert len(lines) == 40 + 10
     assert int(lines[1].split()[-3]) == pytest.approx(48, rel=0.4), "by steps alone it is 78 or 18 s"
+
+
+def test_a_sweeps_time_left_minds_that_an_update_on_one_transition_is_not_free(lines_of_a_sweep):
+    words = "env=minatar steps=4000 learn_start=100 replay=off,on seed=[0,1,2,3,4]"
+    lines = lines_of_a_sweep(words, 1, lambda config, _: 500 if config.replay.name == "on" else 2000)
+    assert int(lines[1].split()[-3]) == pytest.approx(48, rel=0.4)
 
 
 def test_status_names_a_folder_without_runs(tmp_path):

@@ -18,10 +18,11 @@ from ablate.sweeps.prepare import spec_of
 from ablate.sweeps.study import Jobs
 
 # Rough figures for one core. They decide only how the work is cut, and how jobs weigh in the time left.
-_STEP_OVERHEAD_S = 1e-4  # what a cohort's members share
+_STEP_OVERHEAD_S = 2.5e-4  # what a cohort's members share
 _FLOPS = 8e10
 _WEIGHT_UPDATE_S = 7e-10  # for each weight, whatever the batch
 _CHEAP_STEP_S = 5e-6
+_LEAST_WORK_S, _ENOUGH_WORK_S = 1e-4, 3e-3  # in a cohort's step: to be worth a core, and to hide the overhead
 _MOST_PACKED = 64  # beyond this the members' weights no longer fit the cache
 
 
@@ -39,7 +40,7 @@ class _Group:
     @property
     def can_split(self) -> bool:
         smaller = len(self.members) // (self.pieces + 1)
-        return smaller > 0 and smaller * self.each_s >= _STEP_OVERHEAD_S
+        return smaller > 0 and smaller * self.each_s >= _LEAST_WORK_S
 
     def cut(self) -> list[list[Config]]:
         count = len(self.members)
@@ -87,7 +88,7 @@ def _group(jobs: Jobs, is_too_large: Callable[[list[Config]], bool]) -> _Group:
     group = _Group([member for job in jobs for member in job])
     most = max(map(len, jobs))
     if len(jobs) > 1:
-        most = max(most, min(_MOST_PACKED, int(30 * _STEP_OVERHEAD_S / group.each_s)))
+        most = max(most, min(_MOST_PACKED, int(_ENOUGH_WORK_S / group.each_s)))
     if most > 1 and is_too_large(group.members[:most]):
         most = max(1, bisect_right(range(1, most), False, key=lambda n: is_too_large(group.members[:n])))
     group.pieces = -(-len(group.members) // most)
