@@ -11,7 +11,7 @@ import numpy as np
 from ablate.kernels.compiling import inner
 from ablate.kernels.products import NO_FLOOR, address, multiply, transpose
 from ablate.kernels.repeats import add_to_repeats, sum_over_repeats
-from ablate.kernels.rows import clear
+from ablate.kernels.rows import clear, relu
 from ablate.kernels.vectors import WIDTH, load, store
 
 Floats = np.ndarray
@@ -65,6 +65,8 @@ def forward_by_position(
             layer.bf16,
         )
         add_to_repeats(rows, products, classes, units)
+    if layer.is_hidden and not layer.has_norm:
+        relu(rows, batch * units)
 
 
 @inner

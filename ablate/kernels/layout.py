@@ -4,6 +4,7 @@ Feature maps are kept channels-last, and a layer's weights as one matrix [inputs
 the bias. A dense layer is a convolution with a single position.
 """
 
+from itertools import pairwise
 from math import gcd, prod
 
 import numpy as np
@@ -20,7 +21,7 @@ _WIDE_LAYER = 64  # inputs, from which it pays to leave out the idle ones
 
 _FIELDS = {
     "sizes": "terms units positions input_size run size stride cell input_width output_width",
-    "switches": "is_hidden has_norm has_noise has_repeats has_idle by_position bf16",
+    "switches": "is_hidden has_norm has_noise has_repeats copies_repeats has_idle by_position bf16",
     "in the weights": "matrix sigma gain",
     "in the noise": "noise",
     "on the tape": "input rows output normalised spread perturbed",
@@ -70,6 +71,9 @@ class Layout:
             self._describe(layer, entry, channels_last=layer is not first)
             self._place(layer, entry)
             below, noise = entry["output"], noise + architecture.noise_of(layer)
+        # A layer that works by position reads the distinct patches where they lie.
+        for entry, above in pairwise(self.layers):
+            entry["copies_repeats"] = entry["has_repeats"] and not above["by_position"]
         self.tables = np.concatenate(self._tables).astype(np.int32)
         self.weights_size, self.tape_size = self._weights.size, self._tape.size
         self.slope_size = aligned(batch * max(prod(layer.output) for layer in layers))

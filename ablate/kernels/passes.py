@@ -10,7 +10,7 @@ from ablate.kernels.compiling import array_at, inner, kernel
 from ablate.kernels.layout import PANEL
 from ablate.kernels.products import NO_FLOOR, address, multiply, transpose
 from ablate.kernels.repeats import copy_to_repeats, find_repeats, sum_over_repeats
-from ablate.kernels.rows import clear, norm_and_relu, norm_backward, relu, relu_backward, with_noise
+from ablate.kernels.rows import clear, norm_and_relu, norm_backward, relu_backward, with_noise
 from ablate.kernels.vectors import WIDTH, load, splat, store
 
 Floats = np.ndarray
@@ -65,10 +65,7 @@ def _classes(layer: Any, tape: Floats, batch: int) -> np.ndarray:
 def _layer_forward(
     layer: Any, below: Any, tables: np.ndarray, batch: int, weights: Floats, noise: Any, tape: Floats
 ) -> None:
-    """The first layer is given the last as `below`, which has no repeats."""
     matrix, units = weights[layer.matrix :], layer.units
-    if below.has_repeats and not layer.by_position:
-        copy_to_repeats(tape[layer.input :], tape[below.rows :], _classes(below, tape, batch), below.units)
     if layer.has_idle:
         lists = tape.view(np.int32)
         active = lists[layer.active :], lists[layer.active_rows :]
@@ -86,8 +83,6 @@ def _layer_forward(
         matrix = tape[layer.perturbed :]
     if layer.by_position:
         forward_by_position(layer, below, tables, batch, matrix, tape)
-        if layer.is_hidden and not layer.has_norm:
-            relu(tape[layer.rows :], rows * units)
     else:
         multiply(
             (address(tape, layer.rows), address(tables, layer.multiples)),
@@ -101,6 +96,8 @@ def _layer_forward(
     if layer.has_norm:
         kept = tape[layer.normalised :], tape[layer.spread :]
         norm_and_relu(tape[layer.rows :], kept[0], kept[1], weights[layer.gain :], rows, units)
+    if layer.copies_repeats:
+        copy_to_repeats(tape[layer.output :], tape[layer.rows :], _classes(layer, tape, batch), units)
 
 
 @kernel
@@ -120,8 +117,8 @@ def forward(
                 _copy(target, array_at(source, values, np.float32), values, np.float32(scale))
         if layers[0].has_repeats:
             find_repeats(layers, tables, first, state_bytes, batch, tape.view(np.int32))
+        own, drawn = _row_of(weights, member), _row_of(noise, member)
         for number, layer in enumerate(layers):
-            own, drawn = _row_of(weights, member), _row_of(noise, member)
             _layer_forward(layer, layers[number - 1], tables, batch, own, drawn, tape)
         _copy(_row_of((out, 4 * outputs), member), tape[layers[-1].output :], outputs, np.float32(1))
 
@@ -131,20 +128,19 @@ def _weights_backward(
     layer: Any, tables: np.ndarray, patches: Any, tape: Floats, slope: Floats, d: Floats
 ) -> None:
     (table, rows), (taps, of_taps, terms), units = patches, _terms(layer, tables, tape), layer.units
-    slopes, zeros = (
-        (np.intp(slope.ctypes.data), address(tables, layer.multiples)),
-        address(tables, layer.zeros),
-    )
     weights, inputs = (address(d, layer.matrix), of_taps), (address(tape, layer.input), taps, table)
-    if not layer.by_position:  # which does it along with the inputs' slope
-        multiply(weights, inputs, slopes, (terms, units, rows), zeros, NO_FLOOR, layer.bf16)
+    slopes, zeros = (address(slope, 0), address(tables, layer.multiples)), address(tables, layer.zeros)
+    multiply(weights, inputs, slopes, (terms, units, rows), zeros, NO_FLOOR, layer.bf16)
     for idle in range(terms, layer.terms):
         clear(d[layer.matrix + tape.view(np.int32)[layer.active_rows + idle] :], units)
-    bias, ones = (
-        (address(d, layer.matrix + layer.terms * units), zeros),
-        (np.intp(_ONE.ctypes.data), zeros, zeros),
-    )
-    multiply(bias, ones, slopes, (np.intp(1), units, rows), zeros, NO_FLOOR, layer.bf16)
+
+
+@inner
+def _bias_backward(layer: Any, tables: np.ndarray, rows: int, slope: Floats, d: Floats) -> None:
+    slopes, zeros = (address(slope, 0), address(tables, layer.multiples)), address(tables, layer.zeros)
+    bias = address(d, layer.matrix + layer.terms * layer.units), zeros
+    ones = np.intp(_ONE.ctypes.data), zeros, zeros
+    multiply(bias, ones, slopes, (np.intp(1), layer.units, rows), zeros, NO_FLOOR, layer.bf16)
 
 
 @inner
@@ -190,7 +186,7 @@ def backward(
             rows, units, matrix = patches[1], layer.units, own[layer.matrix :]
             if layer.has_noise:
                 matrix = tape[layer.perturbed :]
-            if layer.has_repeats and not above.by_position:
+            if layer.copies_repeats:
                 sum_over_repeats(sums, rows, slope, _classes(layer, tape, batch), units)
                 slope, sums = sums, slope
             if layer.is_hidden:
@@ -198,15 +194,17 @@ def backward(
             if layer.has_norm:
                 kept = tape[layer.normalised :], tape[layer.spread :]
                 norm_backward(slope, kept[0], kept[1], own[layer.gain :], d[layer.gain :], rows, units)
-            _weights_backward(layer, tables, patches, tape, slope, d)
+            _bias_backward(layer, tables, rows, slope, d)
             if layer.by_position:
                 matrices = matrix, d[layer.matrix :]
                 backward_by_position(layer, layers[number - 1], tables, batch, matrices, tape, (slope, below))
-            elif number:
-                if layer.size:
-                    clear(below, batch * layer.input_size)
-                sloping = _sloping_units(layer, above, tables, tape)
-                _inputs_backward(layer, tables, (patches, sloping), matrix, slope, panel, below)
+            else:
+                _weights_backward(layer, tables, patches, tape, slope, d)
+                if number:
+                    if layer.size:
+                        clear(below, batch * layer.input_size)
+                    sloping = _sloping_units(layer, above, tables, tape)
+                    _inputs_backward(layer, tables, (patches, sloping), matrix, slope, panel, below)
             if layer.has_noise:
                 inputs, drawn = tables[layer.inputs : layer.inputs + layer.terms], _row_of(noise, member)
                 every = tables[layer.taps : layer.taps + layer.terms]
