@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import partial
 from math import ceil
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -11,9 +11,9 @@ from ablate.config import SWITCHES, Config
 from ablate.envs import check_game
 from ablate.errors import UsageError
 from ablate.launching.machine import address_space, available_memory
+from ablate.launching.notes import say_notes
 from ablate.launching.processes import in_own_process
 from ablate.launching.resources import memory_needed, size_text
-from ablate.progress import say
 from ablate.sweeps.prepare import spec_of
 
 Job = Sequence[Config]
@@ -44,18 +44,7 @@ def check_sweep(jobs: Sequence[Job], memory: float, runs_here: bool, limit: str 
             in_own_process(partial(_try, trials, runs_here))
         else:
             _try(trials, runs_here)
-    for config in configs:
-        if reading := spec_of(config).reading:
-            _say_once(f"{config.game}: the observation is read as {reading}.")
-    for config in configs:
-        for note in _notes(config):
-            _say_once(f"Note: {note}")
-
-
-@cache
-def _say_once(message: str) -> None:
-    """However many cells and stages it holds for."""
-    say(message, error=True)
+    say_notes(configs)
 
 
 def _check_writable(out: Path) -> None:
@@ -96,22 +85,3 @@ def _try(configs: Sequence[Config], runs_here: bool) -> None:
             try_own_parts(
                 config if runs_here else config.model_copy(update={"device": "cpu"}), spec_of(config)
             )
-
-
-def _notes(config: Config) -> list[str]:
-    double, target = config.double.name, config.target.name
-    notes = {
-        f"learn_start={config.learn_start} leaves no updates in steps={config.steps}, so nothing is learned.": (
-            config.updates_by(config.steps) == 0
-        ),
-        "double=on target=off is the same algorithm as double=off target=off: one network chooses and values.": (
-            double == "on" and "double" in config.unused
-        ),
-        f"target.gradient=true changes nothing with target={target}: the labels come from frozen weights.": (
-            config.target.gradient and "target.gradient" in config.unused
-        ),
-        "precision=bf16 changes nothing with q=linear: the last layer always computes in fp32.": (
-            (config.precision, config.q.name) == ("bf16", "linear")
-        ),
-    }
-    return [note for note, applies in notes.items() if applies]
