@@ -1,7 +1,6 @@
 """Contrasts in complete and incomplete designs, and the scales across games."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -191,12 +190,19 @@ def test_the_scale_across_games_favours_no_cell(tmp_path):
     assert usual[["game", "estimate", "ci_low"]].equals(turned[["game", "estimate", "ci_low"]])
 
 
-def test_the_outcome_drops_no_game_of_the_real_minatar_study():
-    study = analysis.load(Path(__file__).parents[3] / "results/minatar.csv")
+@pytest.mark.parametrize(("gain", "verdict"), [(0, "did not beat"), (0.5, "did not clearly beat")])
+def test_a_game_that_the_full_agent_does_not_learn_still_counts_and_can_disagree(tmp_path, gain, verdict):
+    runs = make_runs(games=("easy", "fair", "hard"), cells=({}, {"q": "linear"}), seeds=5, env="gym")
+    for run in runs:
+        if (run["config"]["game"], run["config"]["q"]) == ("hard", "conv"):
+            for row in run["rows"]:
+                row["score"] = (row["step"] // 100 + run["config"]["seed"]) % 5 + gain * (row["step"] > 0)
+    study = analysis.load(write_folders(tmp_path, runs))
     assert set(study.effects[study.effects["game"] == "all"]["games"]) == {3}
-    assert "on freeway" in study.findings()[0] and "did not clearly beat" in study.findings()[0]
+    assert f"{verdict} its untrained network on hard" in study.findings()[0]
     assert any(
-        re.match("The games disagree about the deep network.* hurts on freeway", s) for s in study.findings()
+        re.match("The games disagree about the deep network.* helps on easy and fair, and hurts on hard", s)
+        for s in study.findings()
     )
 
 
