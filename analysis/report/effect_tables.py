@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 
 from analysis.model.errors import count
 from analysis.model.settings import ACROSS_GAMES
@@ -9,7 +10,7 @@ from analysis.report import frames, words
 from analysis.report.table import Entry, Table, decimals_for, estimate_entry, number, p_text
 from analysis.results import Results
 from analysis.results.effects import PRIMARY_MEASURES, Effect
-from analysis.stats.intervals import ALPHA
+from analysis.stats.intervals import ALPHA, Estimate
 
 _UNCORRECTED = "The 95% intervals are not corrected."
 
@@ -25,7 +26,7 @@ def comparisons_table(results: Results, with_improvement: bool = True) -> Table 
     decimals = {
         game: 2
         if game == ACROSS_GAMES
-        else decimals_for(e.value for c in shown if c.lead.game == game for e in c.worth.values())
+        else _decimals(e for c in shown if c.lead.game == game for e in c.worth.values())
         for game in {c.lead.game for c in shown}
     }
     rows = []
@@ -55,14 +56,18 @@ def comparisons_table(results: Results, with_improvement: bool = True) -> Table 
         *[f"Across games, in {words.SCALES.get(results.scale)}."] * (ACROSS_GAMES in decimals),
         f"* Holm p < {ALPHA} over the {count(_tests(effects), 'primary test')}.",
         *[f"= Less than the margin of {results.options.margin}."] * any(e.is_negligible for e in effects),
-        *["P(better): the probability that a run with the part ends better than one without."]
-        * with_improvement,
+        *[f"P(better): the probability that {words.better_run(shown)}."] * with_improvement,
     ]
     header, frame = (
         [*names, *scores, *["P(better)"] * with_improvement, "n"],
         frames.effect_rows(results, effects),
     )
     return Table("What each part is worth", [header], rows, frame, notes, text_columns=len(names))
+
+
+def _decimals(estimates: Iterable[Estimate]) -> int:
+    """By the intervals' ends too, so that an effect near zero does not look precise."""
+    return decimals_for(value for estimate in estimates for value in estimate[:3])
 
 
 def _p_entry(effect: Effect) -> Entry:
@@ -95,7 +100,7 @@ def effects_table(results: Results, measure: str, games: dict[str, list[Effect]]
     several, tested, mixed = len(games) > 1, _tests(shown) > 0, any(effect.primary for effect in shown)
     rows = []
     for game, own in games.items():
-        decimals = decimals_for(effect.estimate.value for effect in own)
+        decimals = _decimals(effect.estimate for effect in own)
         for effect in own:
             names = [results.names.game(game) * (effect is own[0])] * several + [
                 *effect_name(results, effect)

@@ -88,6 +88,16 @@ def subtraction(comparisons: Iterable[Comparison]) -> str:
     return capital(", or ".join(ways))
 
 
+def better_run(comparisons: Iterable[Comparison]) -> str:
+    ways = {
+        "a run with the part ends better than one without"
+        if c.change.part
+        else "a run of the first ends better than one of the second": None
+        for c in comparisons
+    }
+    return ", or ".join(ways)
+
+
 def context(results: Results, change: Change) -> str:
     """Such as `added to DQN`."""
     base = quoted(results.names.cell(change.base))

@@ -231,3 +231,20 @@ def test_the_notebook_goes_from_an_export_to_table_3(tmp_path):
     shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
     assert any("Table 3" in data.get("text/html", "") and "<table>" in data["text/html"] for data in shown)
     assert sum("image/png" in data for data in shown) >= 2
+
+
+def test_an_effect_near_zero_has_the_decimals_of_its_interval(tmp_path):
+    scores = {("g", "fp32"): [20, 30, 40], ("g", "bf16"): [25, 30.3, 35]}
+    study = analysis.load(scores_csv(tmp_path / "a.csv", scores, "precision"))
+    table = study.comparisons_table().to_markdown()
+    # The differences are 5, 0.3 and −5: a mean of 0.1, and t's 4.303 times a standard error of 2.888.
+    assert "| 0.1 [−12.3, 12.5] |" in table and "| 0.1 [−12.3, 12.5] |" in study.effects_table().to_markdown()
+    assert "a run of the first ends better than one of the second" in table and "with the part" not in table
+
+
+@pytest.mark.parametrize("status", ["finished", "failed"])
+def test_the_page_points_to_runs_that_went_wrong_only_if_there_are_some(tmp_path, status):
+    runs = make_runs()
+    runs[0]["status"] = status
+    page = analysis.load(write_folders(tmp_path / "runs", runs)).report(tmp_path / "report").read_text()
+    assert ('href="#problems"' in page) == (status == "failed")
