@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 export WANDB_ERROR_REPORTING := false
@@ -24,8 +24,8 @@ results: .venv/installed
 test-cuda: .venv/installed-test .venv/installed-benchmark
 	$(BIN)/python benchmarks/gpu.py
 
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+.venv/installed: pyproject.toml constraints.txt .python-version
+	$(PYTHON) -m venv --clear .venv
 	$(INSTALL) .
 	touch $@
 

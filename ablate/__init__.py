@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from ablate.policy import Policy
 
 
-def load_policy(folder: str | PathLike[str]) -> "Policy":
+def load_policy(folder: str | PathLike[str]) -> Policy:
     """The final agent of the run in `folder`, on the CPU."""
     from ablate.policy import Policy  # torch takes a second to import, which --help should not wait for
 

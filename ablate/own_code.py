@@ -85,7 +85,7 @@ def _read(name: str, path: Path) -> tuple[bytes, list[str]]:
     content = path.read_bytes()
     try:
         tree = ast.parse(content)
-    except (SyntaxError, ValueError):  # a compiled extension, or a broken module that may never be imported
+    except SyntaxError, ValueError:  # a compiled extension, or a broken module that may never be imported
         return content, []
     package = name if path.stem == "__init__" else name.rpartition(".")[0]
     return ast.unparse(tree).encode(), list(_imports(tree, package))

@@ -63,5 +63,5 @@ def instantiate(part: Part, **given: Any) -> Any:
 def require_method(part: Part, instance: Any, name: str, *arguments: str) -> None:
     try:
         inspect.signature(getattr(instance, name)).bind(*arguments)
-    except (AttributeError, TypeError):
+    except AttributeError, TypeError:
         raise UsageError(f"{part.cls} must have a method {name}(self, {', '.join(arguments)}).") from None

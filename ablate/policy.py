@@ -67,7 +67,7 @@ class Policy:
             warnings.warn(f"The code of {edited} has changed since this run was trained.", stacklevel=3)
         try:
             weights = torch.load(path / "model.pt", weights_only=True)
-        except (OSError, RuntimeError, EOFError, pickle.UnpicklingError):
+        except OSError, RuntimeError, EOFError, pickle.UnpicklingError:
             raise UsageError(
                 f"{path / 'model.pt'} is missing or damaged. Restore it, or delete the folder and train again."
             ) from None

@@ -44,7 +44,7 @@ def export(project: str, out: PathArgument, keys: Sequence[str] = (), timeout: i
     return len(histories)
 
 
-def _fetch(project: str, keys: Sequence[str], timeout: int) -> list["pd.DataFrame"]:
+def _fetch(project: str, keys: Sequence[str], timeout: int) -> list[pd.DataFrame]:
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     import wandb
     from tqdm import tqdm
@@ -64,7 +64,7 @@ def _fetch(project: str, keys: Sequence[str], timeout: int) -> list["pd.DataFram
         pool.shutdown(cancel_futures=True)
 
 
-def _history(run: Any, keys: Sequence[str]) -> "pd.DataFrame":
+def _history(run: Any, keys: Sequence[str]) -> pd.DataFrame:
     import pandas as pd
 
     # run.history() samples 500 rows, and scan_history(keys=) drops rows that lack any one key.

@@ -85,7 +85,7 @@ class ReportFolder:
         self._written: set[str] = set()
         try:
             self._checksums = dict(json.loads((path / MANIFEST).read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
+        except FileNotFoundError, ValueError, TypeError:
             self._checksums = {}
         present = (
             file.relative_to(path).as_posix() for glob in ("*", "figures/*") for file in path.glob(glob)

@@ -32,13 +32,13 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def load(*inputs: PathArgument | pd.DataFrame, **options: Any) -> "Study":
+def load(*inputs: PathArgument | pd.DataFrame, **options: Any) -> Study:
     """Reads studies, run folders, other tools' files and DataFrames, in any mix. The keywords are the flags."""
     flags = Options.of(options)
     return Study(analyse(read(inputs, flags), flags))
 
 
-def _frame(make: Callable[[Results], pd.DataFrame], doc: str) -> "cached_property[pd.DataFrame]":
+def _frame(make: Callable[[Results], pd.DataFrame], doc: str) -> cached_property[pd.DataFrame]:
     attribute = cached_property(lambda study: make(study.results))
     attribute.__doc__ = doc
     return attribute
@@ -130,7 +130,7 @@ class Study:
 
     def figure(
         self, name: str, measure: str | None = None, games: Selection = None, cells: Selection = None
-    ) -> "Figure":
+    ) -> Figure:
         from analysis.report import plots
 
         return plots.draw(self._only(games, cells), name, self.checked(measure))

@@ -129,7 +129,7 @@ def test_the_emulator_gives_the_same_bits_in_the_background(line):
     assert type(direct.lanes[0].game) is not type(threaded.lanes[0].game)
     for action in np.random.default_rng(0).integers(direct.spec.actions, size=(650, 1)):
         ours, theirs = direct.step(action), threaded.step(action)
-        assert all(map(np.array_equal, ours[:4], theirs[:4]))
+        assert all(map(np.array_equal, ours[:4], theirs[:4], strict=True))
 
 
 def test_a_policy_that_never_fires_ends_at_the_cap():

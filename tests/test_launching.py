@@ -156,7 +156,7 @@ def alive_in(group):
     def is_member(process):
         try:
             return os.getpgid(process.pid) == group and process.status() != psutil.STATUS_ZOMBIE
-        except (ProcessLookupError, psutil.NoSuchProcess):
+        except ProcessLookupError, psutil.NoSuchProcess:
             return False
 
     return any(map(is_member, psutil.process_iter()))

@@ -91,7 +91,7 @@ def test_own_parts_resume_exactly(folder, monkeypatch):
         train("broken", line)
     resumed = train("broken", line)
     assert len(calls) < 140 + 2 * 88, "it went on from a save"
-    assert all(map(same_weights, unbroken, resumed))
+    assert all(map(same_weights, unbroken, resumed, strict=True))
 
 
 def test_a_rule_that_is_the_maximum_trains_as_the_built_in_one(folder):

@@ -185,7 +185,7 @@ def test_a_recording_of_the_update_changes_nothing(tmp_path, monkeypatch):
     line = f"{RAINBOW} munchausen=on grad_clip=1 target=soft q.norm=layer seed=[0,1]"
     recorded = train(tmp_path / "a", line)
     monkeypatch.setattr(agents, "fastest_call", lambda function, *_: function)
-    assert all(map(same_weights, recorded, train(tmp_path / "b", line)))
+    assert all(map(same_weights, recorded, train(tmp_path / "b", line), strict=True))
 
 
 def test_rainbow_on_atari_has_the_same_bits_on_any_number_of_threads(tmp_path):

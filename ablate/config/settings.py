@@ -79,7 +79,7 @@ class Settings(Section):
     def updates_by(self, step: int) -> int:
         return max(0, step // self.update_every - self.learn_start // self.update_every)
 
-    def epsilon_at(self, step: int) -> float:
+    def epsilon_at(self, step: float) -> float:
         start, end = self.epsilon.start, self.epsilon.end
         if step <= self.learn_start:
             return start

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-_under_way: ContextVar["_Recorder | None"] = ContextVar("recorder", default=None)
+_under_way: ContextVar[_Recorder | None] = ContextVar("recorder", default=None)
 _aten = torch.ops.aten
 _FILLS = (_aten.ones_like.default, _aten.new_zeros.default)  # with which autograd begins its gradients
 

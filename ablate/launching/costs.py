@@ -83,7 +83,7 @@ def _on_one_machine(jobs: Jobs, n_jobs: int, within: Allotment | None = None) ->
     # They are timed here, so with no more threads than this machine has.
     cores = min(allotted_cores(), (within or allotment()).cores // arranged.shares)
     threads = [threads_for(job[0], spec_of(job[0]), cores) for job in arranged.jobs]
-    costs = map(_cost, _shown(arranged.jobs), threads)
+    costs = map(_cost, _shown(arranged.jobs), threads, strict=True)
     return Plan(dict(enumerate(costs)), arranged.workers, max(threads, default=1), 0, arranged.jobs)
 
 

@@ -80,7 +80,9 @@ def seconds_needed(members: Sequence[Config], threads: int, from_step: int = 0) 
 
     steps = np.linspace(from_step, config.steps, 500)
     # The forward pass is skipped when every member explores.
-    explores = np.array([config.epsilon_at(step) for step in steps]) ** (len(members) * config.actors)
+    explores = np.array([config.epsilon_at(step) for step in steps.tolist()]) ** (
+        len(members) * config.actors
+    )
     learning = training.learning - training.acting * (1 - config.epsilon_at(10**12) ** (runs * config.actors))
     each_step = np.where(steps > config.learn_start, learning, training.exploring) + training.acting * (
         1 - explores

@@ -62,7 +62,7 @@ class Codec:
         self.unpack = zstandard.ZstdDecompressor(dict_data=shared).decompress
 
     @classmethod
-    def from_examples(cls, examples: np.ndarray) -> "Codec":
+    def from_examples(cls, examples: np.ndarray) -> Codec:
         chosen = np.linspace(0, len(examples) - 1, DICTIONARY_FRAMES).astype(int)
         return cls(examples[chosen].tobytes())
 

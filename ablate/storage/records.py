@@ -39,9 +39,9 @@ def read_run(folder: Path) -> dict[str, Any] | None:
         newer = run["format"] > FORMAT
         if not newer and run["status"] not in (*DONE, "running", "failed"):
             raise ValueError(run["status"])
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise UsageError(
             f"{path} is damaged. Restore it, or delete the folder to train that run again."
         ) from None

@@ -40,7 +40,7 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         record = json.loads(path.read_bytes())
         is_newer = record["format"] > FORMAT
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+    except FileNotFoundError, ValueError, KeyError, TypeError:
         return {}  # the study's file says again what a damaged record held
     if is_newer:
         raise UsageError(f"{path} was written by a newer ablate. Upgrade to go on with that study.")

@@ -36,7 +36,9 @@ def chosen_cells(design: Design, selection: Selection) -> set[Levels]:
         if isinstance(item, str) and "=" not in item:
             raise InputError(f"cells: there is no cell {item!r}. There are {nearest(item, names.values())}.")
         settings = (
-            spelling("cells", item, {}) if isinstance(item, str) else dict(map(spelled, item, item.values()))
+            spelling("cells", item, {})
+            if isinstance(item, str)
+            else dict(map(spelled, item, item.values(), strict=True))
         )
         vocabulary = Vocabulary(runs.values())
         for pair in settings.items():

@@ -68,7 +68,7 @@ class Options:
     given: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)  # what the user said
 
     @classmethod
-    def of(cls, keywords: Mapping[str, Any]) -> "Options":
+    def of(cls, keywords: Mapping[str, Any]) -> Options:
         """One text serves as a list of one, and a mapping as a list of KEY=VALUE."""
         defaults = {option.name: option.default for option in fields(cls) if option.metadata}
         given: dict[str, Any] = {}
@@ -80,7 +80,7 @@ class Options:
                 given[name] = _texts(value) if defaults[name] == () else value
         return cls(**given, given=given)
 
-    def over(self, stored: Mapping[str, Any]) -> "Options":
+    def over(self, stored: Mapping[str, Any]) -> Options:
         """These options, and a study's own for those that the user did not give."""
         return Options.of({**Options.of(stored).given, **self.given})
 

@@ -38,7 +38,7 @@ class Reading:
     def sources(self) -> list[Run | Log]:
         return [*self.runs, *self.logs]
 
-    def __iadd__(self, other: "Reading") -> Self:
+    def __iadd__(self, other: Reading) -> Self:
         self.runs += other.runs
         self.notes += other.notes
         self.logs += other.logs

@@ -63,7 +63,7 @@ def _parsed(path: Path, text: str) -> StoredStudy:
         study.baselines = {game: _baseline(*own) for game, own in dict(stored.get("baselines", {})).items()}
         if isinstance(study.options.get("labels", {}), Mapping):
             return study
-    except (ValueError, TypeError, KeyError, RecursionError, OverflowError):
+    except ValueError, TypeError, KeyError, RecursionError, OverflowError:
         pass
     raise InputError(f"{path}: the column {RECORD_COLUMN} holds no study's record. {_MEND}")
 

@@ -139,4 +139,4 @@ def _changes_only_at_restarts(codes: Codes, run: Codes, step: Floats) -> bool:
     rows = np.argsort(run, kind="stable")
     changes = (np.diff(codes[rows]) != 0) & (np.diff(run[rows]) == 0)
     goes_on = np.diff(step[rows]) > 0
-    return not (changes & goes_on).any() and goes_on.mean() > 0.5
+    return bool(not (changes & goes_on).any() and goes_on.mean() > 0.5)

@@ -20,7 +20,7 @@ class Sources:
     records: dict[Inode, Path] = field(default_factory=dict)  # named as inputs
     files: dict[Inode, Path] = field(default_factory=dict)  # likewise
     frames: list[pd.DataFrame] = field(default_factory=list)
-    searched: list["Searched"] = field(default_factory=list)
+    searched: list[Searched] = field(default_factory=list)
 
 
 @dataclass
@@ -36,7 +36,7 @@ class Searched:
 def inode_of(path: Path) -> Inode | None:
     try:
         status = path.stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return status.st_dev, status.st_ino
 

@@ -125,7 +125,7 @@ class Table:
         rows = [[_printable(text) for text in row] for row in (*self.header, *body)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         formats = [f"{side}{width}" for side, width in zip(self._alignments("<", ">"), widths, strict=True)]
-        lines = ["  ".join(map(format, row, formats)) for row in rows]
+        lines = ["  ".join(map(format, row, formats, strict=True)) for row in rows]
         lines.insert(len(self.header), "-" * len(lines[0]))
         return lines
 

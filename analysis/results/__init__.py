@@ -66,7 +66,7 @@ class Results:
         }
         return [replace(run, at_edge=edges.get(id(run), run.at_edge)) for run in self.design.runs]
 
-    def only(self, games: Collection[str], cells: Collection[Levels]) -> "Results":
+    def only(self, games: Collection[str], cells: Collection[Levels]) -> Results:
         """Fewer games and cells to show. No number changes, and none that rests on other games is kept."""
 
         def shows(effect: Effect) -> bool:

@@ -30,7 +30,7 @@ class Choice(NamedTuple):
 
 class Scored:
     def __init__(
-        self, cell: Cell, tuned: Sequence[str], sign: int, search: "tuple[Scored, str] | None" = None
+        self, cell: Cell, tuned: Sequence[str], sign: int, search: tuple[Scored, str] | None = None
     ) -> None:
         """`search` has the runs that tuned this cell on other seeds, and the measure that they went by."""
         self.cell, self.game, self.levels, self.seeds = cell, cell.game, cell.levels, cell.seeds

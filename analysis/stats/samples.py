@@ -21,11 +21,11 @@ class Sample:
     values: Floats
 
     @classmethod
-    def untuned(cls, seeds: Sequence[str], values: Floats) -> "Sample":
+    def untuned(cls, seeds: Sequence[str], values: Floats) -> Sample:
         return cls(tuple(seeds), np.array([values, values]))
 
     @classmethod
-    def tuned(cls, seeds: Sequence[str], scores: Floats, sign: int = 1) -> "Sample":
+    def tuned(cls, seeds: Sequence[str], scores: Floats, sign: int = 1) -> Sample:
         """From `scores[seeds, candidates]`. No seed helps to choose its own candidate, unless it is alone."""
         total = scores.sum(axis=0)
         others = total - scores if len(scores) > 1 else scores
@@ -36,7 +36,7 @@ class Sample:
     def mean(self) -> float:
         return float(self.values[0].mean())
 
-    def leaning(self, upward: bool) -> "Sample":
+    def leaning(self, upward: bool) -> Sample:
         """The highest or the lowest scores that the bias of tuning makes plausible."""
         cross_fitted, in_sample = self.values
         optimism = (in_sample - cross_fitted).mean()
@@ -85,6 +85,6 @@ def combine(terms: Terms) -> Combination:
         [np.where(abs(b[i]) > dust, b[i], 0.0) for b in blocks.values()] for i in (0, 1)
     )
     estimate = welch(cross_fitted)
-    if not all(map(np.array_equal, cross_fitted, in_sample)):
+    if not all(map(np.array_equal, cross_fitted, in_sample, strict=True)):
         estimate = envelope(estimate, welch(in_sample))
     return Combination(estimate, min(map(len, blocks)), shared is not None)

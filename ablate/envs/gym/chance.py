@@ -4,14 +4,12 @@ import copy
 import random
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium.utils import seeding
 from numpy.random.mtrand import get_bit_generator, set_bit_generator
-
-Result = TypeVar("Result")
 
 
 def _swap_numpy(state: Any) -> Any:
@@ -49,7 +47,7 @@ class OwnChance:
 
             self._states[_swap_torch] = torch.Generator().manual_seed(seed).get_state()
 
-    def __call__(self, function: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
+    def __call__[Result](self, function: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
         self._swap()
         try:
             return function(*arguments, **options)

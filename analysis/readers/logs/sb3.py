@@ -146,5 +146,5 @@ def _zoo_pairs(path: Path) -> dict[str, object]:
         # They are tagged as Python objects. BaseLoader reads only text, lists and mappings, whatever the tags.
         stored = yaml.load(read_text(path), yaml.BaseLoader)
         return dict(stored if isinstance(stored, dict) else stored[0])
-    except (yaml.YAMLError, TypeError, ValueError, LookupError, RecursionError):
+    except yaml.YAMLError, TypeError, ValueError, LookupError, RecursionError:
         raise InputError(f"{path} is not as RL Zoo writes it. Restore it, or move it away.") from None

@@ -110,7 +110,7 @@ def read_dicts(sheet: Sheet, column: int) -> list[dict[str, Any]]:
     for code, text in enumerate(texts):
         try:
             value = _literal(ast.parse(text or "{}", mode="eval").body)
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
+        except SyntaxError, ValueError, RecursionError, MemoryError:
             value = None
         if not isinstance(value, dict):
             raise sheet.error(int((codes == code).argmax()), column, "is not a whole dict. Export it again")
