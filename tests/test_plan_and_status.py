@@ -1,5 +1,8 @@
 import json
+import re
 import shlex
+import subprocess
+import sys
 import time
 from types import SimpleNamespace
 
@@ -7,12 +10,13 @@ import pytest
 from breaking import members_in, record, stop_at
 from hypothesis import given
 from hypothesis import strategies as st
-from running import SHORT, command
+from running import ROOT, SHORT, cohort_of, command, train
 
 from ablate import status
 from ablate.errors import UsageError
 from ablate.launching import costs, planning, timing, workers
 from ablate.launching.job import JobResult, run_job
+from ablate.launching.resources import memory_needed
 from ablate.launching.timing import seconds_needed
 from ablate.storage.identity import run_folder
 from ablate.sweeps.sweep import read_sweep
@@ -151,3 +155,18 @@ def test_a_schedule_keeps_to_grahams_bounds(seconds, at_once):
     made = costs.Plan({n: costs.Cost(each, 0, 0, 0) for n, each in enumerate(seconds)}, at_once, 1, 0)
     even = sum(seconds) / at_once
     assert max(even, *seconds) <= made.elapsed_s <= even + max(seconds)
+
+
+def test_the_planned_memory_is_what_a_run_takes_with_this_build_of_torch(tmp_path):
+    line = f"device=cpu steps=300 out={tmp_path}"
+    train(tmp_path / "compiling")
+    script = (
+        "import runpy\n"
+        "try: runpy.run_module('ablate', run_name='__main__')\n"
+        "finally: print(open('/proc/self/status').read())"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script, *line.split()], cwd=ROOT, capture_output=True, text=True
+    )
+    peak = 1024 * int(re.search(r"VmHWM:\s*(\d+)", done.stdout)[1])
+    assert peak == pytest.approx(memory_needed(cohort_of(line)), rel=0.15)

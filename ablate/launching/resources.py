@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from importlib.util import find_spec
 from math import ceil
 
 import numpy as np
@@ -15,7 +16,8 @@ from ablate.replay.frames import Codec, is_compressed
 from ablate.sweeps.prepare import spec_of
 from ablate.training.keeping import kept_bytes
 
-_LIBRARIES = 400e6  # Python, torch and Numba, once imported
+# Python, torch and Numba, once imported. PyPI's torch for Linux also loads NVIDIA's libraries, GPU or not.
+_LIBRARIES = 820e6 if find_spec("nvidia") else 400e6
 _MINATAR_LIBRARIES = 145e6  # it imports seaborn
 _CUDA_CONTEXT = 800e6  # with cuDNN's and cuBLAS's workspaces
 _EMULATOR = 1.5e6
