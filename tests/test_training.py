@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -143,3 +144,14 @@ def test_he_weights_have_variance_two_over_fan_in_and_no_bias():
     for name, values in learner.online.state_dict(0).items():
         expected = 2 / values[0].numel() if name.endswith("weight") else 0
         assert values.square().mean().item() == pytest.approx(expected, rel=0.1)
+
+
+@pytest.mark.parametrize("line", ["", "n_step=3 actors=3 learn_start=3", "replay.capacity=40 history=3"])
+def test_reading_a_minibatch_ahead_changes_nothing(tmp_path, line):
+    line = f"update_every=4 batch_size=8 env.max_episode_steps=7 {line} seed=[0,1]"
+    with patch.object(Memory, "are_complete", autospec=True, side_effect=Memory.are_complete) as asked:
+        plain = train(tmp_path / "plain", f"{line} threads=1")[1]
+        assert not asked.called
+        ahead = train(tmp_path / "ahead", f"{line} threads=2")[1]
+        assert asked.call_count > 80
+    assert same_weights(plain, ahead) and rows(plain) == rows(ahead)

@@ -46,7 +46,8 @@ class Lanes:
         self._cap, self._life_terminal = config.env.max_episode_steps, config.env.life_terminal
         self._clip, self._game_name, self._history = config.clip_rewards, config.game, config.history
         self._ahead, self.width = threads - 1, width
-        self.lanes = [Lane(member, threads > 1) for member in members for _ in range(width)]
+        self.run_in_background = threads > 1
+        self.lanes = [Lane(member, self.run_in_background) for member in members for _ in range(width)]
         self.spec = self.lanes[0].game.spec
         self._stacks = np.zeros((len(self.lanes), config.history, *self.spec.shape), self.spec.dtype)
         self.states = self._stacks.reshape(len(members), width, -1)

@@ -41,6 +41,7 @@ class Agent:
         update = partial(learner.update, self.transitions, noise_tensor if noise else None)
         self._update = fastest_call(update, config, noise_tensor.device)
         self.sampled = np.zeros((0, 0), np.int64)  # the numbers of the transitions last learned from
+        self._read_for: int | None = None  # the step whose minibatch was read ahead
         self._errors: Tensor | None = None
 
     def act(self, states: np.ndarray, legal: np.ndarray | None, step: int) -> np.ndarray:
@@ -50,11 +51,21 @@ class Agent:
         """Sample a minibatch, and take one step of gradient descent on it."""
         update = self._config.updates_by(step)
         self._report_errors()
-        self._staging.wait()
-        self.sampled = self.sampler.sample(self.memory.stored, update, self.batch.weights)
-        self.memory.read(self.sampled, self.batch)
+        if self._read_for != step:
+            self._staging.wait()
+            self.sampled = self.sampler.sample(self.memory.stored, update, self.batch.weights)
+            self.memory.read(self.sampled, self.batch)
         errors = self.learn_from_batch(update)
         self._errors = errors if self.sampler.wants_errors else None
+
+    def read_ahead(self, step: int) -> None:
+        """Read that step's minibatch while the emulators are busy, if it is already known and stored."""
+        if self.sampler.is_foreseeable:
+            stored, update = self.memory.stored_after(step), self._config.updates_by(step)
+            if self.memory.are_complete(sampled := self.sampler.sample(stored, update, self.batch.weights)):
+                self._staging.wait()
+                self.memory.read(sampled, self.batch)
+                self.sampled, self._read_for = sampled, step
 
     def learn_from_batch(self, update: int) -> Tensor:
         if self._noise:

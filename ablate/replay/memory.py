@@ -48,8 +48,16 @@ class Memory:
     @property
     def stored(self) -> range:
         """The transitions to learn from: those whose n steps have all been played, or else the first."""
-        stop = max(self.count - (self._n_step - 1) * self._actors, min(self.count, self._actors))
+        return self.stored_after(self.count)
+
+    def stored_after(self, steps: int) -> range:
+        count = steps - steps % self._actors
+        stop = max(count - (self._n_step - 1) * self._actors, min(count, self._actors))
         return range(max(0, stop - self.capacity), stop)
+
+    def are_complete(self, numbers: np.ndarray) -> bool:
+        """Whether all their n steps have been played, so that they will read the same later."""
+        return numbers.max() < self.count - (self._n_step - 1) * self._actors
 
     def see(self, frames: np.ndarray, legal: np.ndarray | None) -> None:
         """Store the newest frame of each game's present state."""

@@ -11,6 +11,7 @@ from ablate.streams import Uniforms
 
 class Sampler(MemberArrays, ABC):
     wants_errors = False
+    is_foreseeable = False  # `sample` changes nothing, so it may be asked early
 
     @abstractmethod
     def sample(self, stored: range, update: int, weights: np.ndarray) -> np.ndarray:
@@ -22,6 +23,8 @@ class Sampler(MemberArrays, ABC):
 
 class Uniform(Sampler):
     """replay=on"""
+
+    is_foreseeable = True
 
     def __init__(self, seeds: Sequence[int], batch_size: int) -> None:
         self._draws = Uniforms(seeds, "sampling", (batch_size,))

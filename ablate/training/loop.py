@@ -19,16 +19,18 @@ def train(cohort: Cohort, pause: Callable[[], None], resumed: bool = False) -> N
     for step in range(cohort.step + 1, config.steps + 1):
         cohort.step = step
         if step % config.actors == 0:
-            # Observe the result of each game's action and store the transitions.
+            # Observe the result of each game's action. Choose the next before learning, as the authors' code
+            # does: an emulator can then run while the agent stores the transitions and learns.
             outcome = games.finish()
+            games.start(agent.act(games.states, games.legal, step + 1))
             agent.memory.add(outcome, games.legal)
             cohort.log.count(outcome.episodes)
-            # Choose the next first, as the authors' code does: an emulator can then run during the update.
-            games.start(agent.act(games.states, games.legal, step + 1))
 
         if step > config.learn_start and step % config.update_every == 0:
             with diagnostics.watching_update(step):
                 agent.learn(step)
+        elif games.run_in_background and step > config.learn_start and (step + 1) % config.update_every == 0:
+            agent.read_ahead(step + 1)
         if step % config.target.period == 0:
             with diagnostics.watching_renewal(step):
                 agent.learner.target.renew()
