@@ -70,7 +70,8 @@ class Cohort:
             width = evaluation_width(self.config, self.games.spec)
             self._evaluation_games = Lanes(self.members, width, self._threads)
             self._watched.append(self._evaluation_games.failures)
-        return Evaluation(self.members, self._evaluation_games, self.agent.q_values, self.step, self.alive)
+        games, on_gpu = self._evaluation_games, self.agent.learner.online.weights.is_cuda
+        return Evaluation(self.members, games, self.agent.q_values, self.step, self.alive, on_gpu)
 
     def evaluate(self, pause: Callable[[], None]) -> None:
         """Carries on with the evaluation under way, if there is one."""

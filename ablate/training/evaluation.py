@@ -56,7 +56,10 @@ class Evaluation(MemberArrays):
         q_values: Callable[[np.ndarray], np.ndarray],
         step: int,
         alive: np.ndarray,
+        on_gpu: bool = False,
     ) -> None:
+        # With a large network it pays a CPU to leave out the lanes that have stopped.
+        self._leaves_out_lanes = games.spec.is_large and not on_gpu
         self._settings, self.games, self._q_values = members[0].eval, games, q_values
         shape = (len(members), games.width)
         self._draws = Uniforms([m.seed for m in members], f"evaluation/{step}/exploration", (games.width, 2))
@@ -95,9 +98,8 @@ class Evaluation(MemberArrays):
 
     def _predict(self) -> np.ndarray:
         states = self.games.states
-        if not self.games.spec.is_large or self._playing.all():
+        if not self._leaves_out_lanes or self._playing.all():
             return self._q_values(states)
-        # With a large network it pays to leave out the lanes that have stopped.
         lanes = np.argsort(~self._playing, axis=1, stable=True)[:, : self._playing.sum(1).max()]
         members = np.arange(len(states))[:, None]
         q = np.zeros((*self._playing.shape, self.games.spec.actions), np.float32)
