@@ -13,11 +13,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import torch
-from speed import ATARI, MINATAR, seeds
+from speed import ATARI, MINATAR
 from timing import run_ablate, run_peer
 
 BOTH = ("SB3", "CleanRL")
-BRIEF = f"{ATARI} env.max_episode_steps=200 replay.capacity=2e4"  # a filled node of peers must fit the memory
+# A filled node of peers must fit the memory.
+BRIEF = f"{ATARI} env.max_episode_steps=200 replay.capacity=2e4 cuda_graph=true"
 
 
 class CardMemory(threading.Thread):
@@ -33,24 +34,22 @@ class CardMemory(threading.Thread):
 
 
 def works(cores: int) -> list[tuple[str, str, int, tuple[str, ...], int]]:
-    """A name, the settings, the steps, the peers, and how many processes of each peer run at once."""
-    graph = f"{BRIEF} cuda_graph=true"
+    """A name, the settings, the steps, the peers, and how many processes of each peer run at once.
+
+    Runs of under 10,000 steps read their loss back at every step, which no real one does.
+    """
+    many = f"{MINATAR} seed=range({8 * cores}) cuda_graph=true"
     return [
-        ("Atari, one run", f"{graph} threads=2", 12000, BOTH, 1),
-        ("the same without CUDA graphs", f"{BRIEF} threads=2", 4000, (), 1),
-        (f"Atari, a cohort of {cores}", f"{graph} {seeds(cores)} hydra.launcher.n_jobs=1", 6000, BOTH, cores),
-        (f"Atari, {cores // 2} jobs", f"{graph} seed=range({cores // 2})", 4000, (), 1),
-        ("Atari, target=off", f"{graph} threads=2 target=off", 8000, (), 1),
-        ("Atari, replay=off", f"{graph} threads=2 replay=off", 8000, ("SB3",), 1),
-        ("Atari, replay=off target=off", f"{graph} threads=2 replay=off target=off", 8000, (), 1),
-        ("Atari, linear", f"{graph} threads=2 q=linear", 8000, ("SB3",), 1),
-        (
-            f"MinAtar, a cohort of {4 * cores}",
-            f"{MINATAR} cuda_graph=true {seeds(4 * cores)}",
-            3000,
-            ("SB3",),
-            1,
-        ),
+        ("Atari, one run", BRIEF, 12000, BOTH, 1),
+        (f"Atari, {4 * cores} runs", f"{BRIEF} seed=range({4 * cores})", 10000, BOTH, cores),
+        (f"Atari, {cores} runs", f"{BRIEF} seed=range({cores})", 10000, (), 1),
+        ("one run, `target=off`", f"{BRIEF} target=off", 10000, (), 1),
+        ("one run, `replay=off`", f"{BRIEF} replay=off", 10000, (), 1),
+        ("one run, `replay=off target=off`", f"{BRIEF} replay=off target=off", 10000, (), 1),
+        ("one run, `q=linear`", f"{BRIEF} q=linear", 10000, (), 1),
+        ("the same on the CPU", f"{BRIEF} q=linear device=cpu", 10000, (), 1),
+        (f"MinAtar, {8 * cores} runs", many, 10000, (), 1),
+        ("the same on the CPU", f"{many} device=cpu", 2000, (), 1),
     ]
 
 

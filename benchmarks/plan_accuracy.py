@@ -1,6 +1,7 @@
-"""ablate.plan against the real thing: python benchmarks/plan_accuracy.py
+"""ablate.plan against the real thing: python benchmarks/plan_accuracy.py [--gpu] [STUDY ...]
 
-Jobs run in turn on one thread, so that CPU time stands for the time on an idle machine.
+Jobs run in turn on one thread, so that CPU time stands for the time on an idle machine. With --gpu they fill
+the machine, and the clock counts.
 """
 
 import sys
@@ -8,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from tempfile import TemporaryDirectory
 
-from timing import cost_of
+from timing import ONE_CORE, cost_of
 
 from ablate.launching.costs import plan_jobs
 from ablate.sweeps.sweep import read_sweep
@@ -19,6 +20,10 @@ STUDIES = [
     "env=atari game=space_invaders replay=on,off steps=8000 learn_start=4000 epsilon.steps=2000 "
     "eval.every=8000 eval.steps=3000",
 ]
+GPU_STUDY = (
+    "env=atari game=space_invaders replay=on,off seed=range(32) steps=20000 learn_start=2000 epsilon.steps=2000 "
+    "eval.every=20000 eval.steps=3000 env.max_episode_steps=1000"
+)
 
 
 def planned(words: list[str]) -> tuple[float, float]:
@@ -28,14 +33,17 @@ def planned(words: list[str]) -> tuple[float, float]:
 
 
 if __name__ == "__main__":
-    for study in sys.argv[1:] or STUDIES:
+    on_gpu, studies = "--gpu" in sys.argv, [word for word in sys.argv[1:] if word != "--gpu"]
+    for study in studies or ([GPU_STUDY] if on_gpu else STUDIES):
         with TemporaryDirectory() as out:
-            words = [*study.split(), "device=cpu", "threads=1", "hydra.launcher.n_jobs=1", f"out={out}"]
+            words = [*study.split(), *([] if on_gpu else ONE_CORE.split()), f"out={out}"]
             with ProcessPoolExecutor(1, get_context("spawn")) as fresh_process:
                 estimates = fresh_process.submit(planned, words).result()
             real = cost_of(["-m", "ablate", *words])
         print(study)
-        for unit, estimate, measured in zip(("s", "MB"), estimates, (real.cpu_s, real.peak_mb), strict=True):
+        # The peak is that of one process, and so says nothing of several.
+        measures = {"s": real.wall_s} if on_gpu else {"s": real.cpu_s, "MB": real.peak_mb}
+        for (unit, measured), estimate in zip(measures.items(), estimates, strict=False):
             print(
                 f"  planned {estimate:.0f} {unit}, took {measured:.0f}: {estimate / measured - 1:+.0%}",
                 flush=True,

@@ -3,8 +3,10 @@
 import shlex
 import time
 from functools import cache
+from operator import gt
 
 import gymnasium
+import psutil
 import pytest
 from gymnasium.envs.classic_control import CartPoleEnv
 from hypothesis import given
@@ -12,6 +14,7 @@ from hypothesis import strategies as st
 
 from ablate.errors import UsageError
 from ablate.launching import machine, workers
+from ablate.launching.crowd import among_the_others
 from ablate.launching.gpus import Card, free_seat
 from ablate.launching.job import JobResult
 from ablate.launching.local import arrange
@@ -125,11 +128,11 @@ def test_a_cgroups_limit_is_seen_in_both_versions(own, limits, tmp_path, monkeyp
 def on_cards(line, cards, cores_count, cores):
     """The survey of the cards is the one thing made up."""
     cores(cores_count)
-    return arrange(jobs_of(line), -1, lambda survey: (cards, [True] * len(survey.args[0])))
+    return arrange(jobs_of(line), -1, lambda survey: cards)
 
 
 def test_jobs_spread_over_the_cards_as_their_memory_allows(cores, monkeypatch):
-    line = "env=atari replay.capacity=1000 seed=range(25)"
+    line = "env=atari replay.capacity=1000 gamma=range(0.5,0.75,0.01)"
     each = gpu_memory_needed(jobs_of(line)[0])
     cards = [Card(0, int(3.5 * each)), Card(1, int(1.5 * each)), Card(2, 9 * each, is_exclusive=True)]
     arranged, started = on_cards(line, cards, 32, cores), []
@@ -147,7 +150,7 @@ def test_jobs_spread_over_the_cards_as_their_memory_allows(cores, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,GPU-5f,7")
     monkeypatch.setattr(workers, "Child", Idle)
     monkeypatch.setattr(workers, "wait_for_any", lambda *_: None)
-    pool = workers._Pool(arranged)
+    pool = workers.Pool(arranged)
     while pool.start_next():
         pass
     assert started == ["4", "GPU-5f", "7", "4", "4"]
@@ -155,11 +158,24 @@ def test_jobs_spread_over_the_cards_as_their_memory_allows(cores, monkeypatch):
     assert pool.start_next() and not pool.start_next() and started[-1] == "4"
 
 
-def test_a_cohort_is_cut_into_no_more_pieces_than_there_are_cards_unless_they_cannot_hold_it(cores):
-    line = "env=atari replay.capacity=1000 seed=[0,1,2,3,4,5]"
-    assert sizes(on_cards(line, [Card(0, 10**11), Card(1, 10**11)], 16, cores).jobs) == [3, 3]
+@pytest.mark.parametrize("seeds", ["range(12)", "[0,1,2,3,4,5,6,7,8,9,10,11]"])
+def test_a_gpus_runs_form_a_cohort_for_each_core_however_they_were_written(seeds, cores):
+    line = f"env=atari replay.capacity=1000 seed={seeds}"
+    assert sizes(on_cards(line, [Card(0, 10**11)], 4, cores).jobs) == [3, 3, 3, 3]
+
+
+def test_runs_that_stay_on_the_cpu_go_one_by_one_beside_a_gpus_cohorts(cores):
+    jobs = on_cards(
+        "env=atari replay.capacity=1000 seed=[0,1,2] q=conv,linear", [Card(0, 10**11)], 2, cores
+    ).jobs
+    assert [(job[0].q.name, len(job)) for job in jobs] == [("conv", 3), *[("linear", 1)] * 3]
+
+
+def test_a_cohort_is_cut_to_fit_the_card(cores):
+    line = "env=atari replay.capacity=1000 seed=[0,1,2,3,4,5,6,7]"
     room_for_two = gpu_memory_needed(jobs_of(line)[0][:2]) + 1
-    assert sizes(on_cards(line, [Card(0, room_for_two)], 16, cores).jobs) == [2, 2, 2]
+    arranged = on_cards(line, [Card(0, room_for_two)], 2, cores)
+    assert (sizes(arranged.jobs), arranged.workers) == ([2, 2, 2, 2], 1)
     with pytest.raises(UsageError, match="of GPU memory, and device=auto has 100 MB free"):
         on_cards(line, [Card(0, 10**8)], 16, cores)
 
@@ -168,3 +184,21 @@ def test_a_job_pinned_to_a_card_waits_for_that_card():
     job, cards = jobs_of("device=cuda:1")[0], [Card(0, 10**11), Card(1, 10**9)]
     assert (seat := free_seat(job, cards, [])).card == cards[1]
     assert free_seat(job, cards, [seat]) is None
+
+
+@pytest.mark.parametrize(
+    ("card", "expected"), [(Card(0, 10**11), 2), (Card(0, 10**11, is_exclusive=True), 0)]
+)
+def test_a_plan_times_a_job_while_those_that_share_its_card_train(card, expected, cores, tmp_path):
+    """Where the card is made up, the others train on the CPU."""
+    line = f"env=atari replay.capacity=1000 seed=range(3) out={tmp_path}"
+
+    def others():
+        return [process for server in psutil.Process().children() for process in server.children()]
+
+    with among_the_others(on_cards(line, [card], 3, cores)):
+        before = [process.cpu_times().user for process in others()]
+        time.sleep(0.5)
+        after = [process.cpu_times().user for process in others()]
+    assert sum(map(gt, after, before, strict=True)) == expected
+    assert not others() and not list(tmp_path.iterdir())

@@ -1,6 +1,6 @@
 """Everything that is written for speed alone. Each kernel is tested against the plain code that it replaces.
 
-The rest of the package sees only these three functions.
+The rest of the package sees only this file.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from torch import Tensor
 from ablate.config import Config
 from ablate.envs.game import Spec
 from ablate.kernels.batched import BatchedNetwork
-from ablate.kernels.cuda_graph import Graphed
+from ablate.kernels.cuda_graph import WARM_UP_CALLS, Graphed
 from ablate.kernels.network import CompiledNetwork
 from ablate.kernels.optimizer import CompiledOptimizer
 from ablate.kernels.recording import Recorded
@@ -19,6 +19,8 @@ from ablate.networks.definition import QNetwork
 from ablate.networks.network import Definition, Network
 from ablate.networks.q_function import QFunction
 from ablate.optimizers.optimizer import Optimizer
+
+FIRST_CALLS = WARM_UP_CALLS + 1  # after this many, a `fastest_call` has been compiled and captured
 
 
 def fastest_network(definition: Definition, spec: Spec, device: torch.device, threads: int) -> Network:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 # cuDNN, cuBLAS and autograd set themselves up in the first calls, which a graph cannot hold.
-_WARM_UP_CALLS = 3
+WARM_UP_CALLS = 3
 
 
 class Graphed:
@@ -16,9 +16,9 @@ class Graphed:
     def __call__(self) -> Tensor:
         """The result is overwritten by the next call."""
         self._calls += 1
-        if self._calls <= _WARM_UP_CALLS:
+        if self._calls <= WARM_UP_CALLS:
             return self._function()
-        if self._calls == _WARM_UP_CALLS + 1:
+        if self._calls == WARM_UP_CALLS + 1:
             with torch.cuda.graph(self._graph):
                 self._result = self._function()
         self._graph.replay()

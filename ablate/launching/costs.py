@@ -8,6 +8,7 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from ablate.config import Config
+from ablate.launching.crowd import among_the_others
 from ablate.launching.gpus import on_the_held_gpu
 from ablate.launching.job import unfinished
 from ablate.launching.local import arrange
@@ -16,6 +17,7 @@ from ablate.launching.resources import disk_needed, memory_needed, threads_for
 from ablate.launching.slurm.requests import memory_of
 from ablate.launching.slurm.submission import slurm_jobs
 from ablate.launching.timing import seconds_needed
+from ablate.launching.workers import Arrangement
 from ablate.sweeps.launcher import Launcher
 from ablate.sweeps.prepare import spec_of
 from ablate.sweeps.study import Jobs
@@ -67,10 +69,13 @@ class Plan(NamedTuple):
 def plan_jobs(jobs: Jobs, launcher: Launcher) -> Plan:
     start_up_s = time.process_time()
     if launcher.kind != "slurm":
-        return _on_one_machine(jobs, launcher.n_jobs)._replace(start_up_s=start_up_s)
+        with among_the_others(arranged := _arrange(jobs, launcher.n_jobs)):
+            return _on_one_machine(arranged, allotment())._replace(start_up_s=start_up_s)
     left, keys = unfinished(slurm_jobs(on_the_held_gpu(jobs), launcher)), launcher.keys
     asked_for = Allotment(keys["cpus_per_task"] or 1, memory_of(keys), memory_of(keys))
-    insides = [_on_one_machine([job], keys.get("n_jobs", -1), asked_for) for job in _shown(left)]
+    arrangements = [_arrange([job], keys.get("n_jobs", -1), asked_for) for job in left]
+    with among_the_others(arrangements[0] if left else Arrangement([])):
+        insides = [_on_one_machine(arranged, asked_for) for arranged in _shown(arrangements)]
     costs = (Cost(each.elapsed_s, each.memory, each.disk - each.results, each.results) for each in insides)
     at_once = min(len(left), keys["array_parallelism"])
     return Plan(
@@ -78,16 +83,19 @@ def plan_jobs(jobs: Jobs, launcher: Launcher) -> Plan:
     )
 
 
-def _on_one_machine(jobs: Jobs, n_jobs: int, within: Allotment | None = None) -> Plan:
-    arranged = arrange(jobs, n_jobs, lambda survey: survey(), within)
+def _arrange(jobs: Jobs, n_jobs: int, within: Allotment | None = None) -> Arrangement:
+    return arrange(jobs, n_jobs, lambda survey: survey(), within)
+
+
+def _on_one_machine(arranged: Arrangement, within: Allotment) -> Plan:
     # They are timed here, so with no more threads than this machine has.
-    cores = min(allotted_cores(), (within or allotment()).cores // arranged.shares)
+    cores = min(allotted_cores(), within.cores // arranged.shares)
     threads = [threads_for(job[0], spec_of(job[0]), cores) for job in arranged.jobs]
     costs = map(_cost, _shown(arranged.jobs), threads, strict=True)
     return Plan(dict(enumerate(costs)), arranged.workers, max(threads, default=1), 0, arranged.jobs)
 
 
-def _shown(jobs: Jobs) -> Iterable[list[Config]]:
+def _shown[Job](jobs: Sequence[Job]) -> Iterable[Job]:
     return tqdm(jobs, "Timing", unit="job", leave=False, disable=None)
 
 

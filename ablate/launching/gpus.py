@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ablate.config import Config
 from ablate.errors import UsageError
 from ablate.launching.resources import gpu_memory_needed, size_text
+from ablate.learning.placement import wants_a_gpu
 from ablate.sweeps.prepare import spec_of
 from ablate.sweeps.study import Jobs
 
@@ -51,18 +52,22 @@ def check_held_gpu(config: Config) -> None:
             )
 
 
-def survey(configs: Sequence[Config]) -> tuple[list[Card], list[bool]]:
-    """The cards that work, and which of `configs` will use one. Its process keeps a context on every card."""
+def survey() -> list[Card]:
+    """The cards that work. Its process keeps a context on every card."""
     import torch
 
-    from ablate.learning.device import choose_device, why_no_gpu
+    from ablate.learning.device import why_no_gpu
 
     cards = []
     for number in range(torch.cuda.device_count()):
         if not why_no_gpu(number):
             uuid = torch.cuda.get_device_properties(number).uuid
             cards.append(Card(number, torch.cuda.mem_get_info(number)[0], _is_exclusive(f"GPU-{uuid}")))
-    return cards, [bool(cards) and choose_device(c, spec_of(c)).type == "cuda" for c in configs]
+    return cards
+
+
+def takes_a_card(job: Sequence[Config], cards: Sequence[Card]) -> bool:
+    return bool(cards) and wants_a_gpu(job[0], spec_of(job[0]))
 
 
 def _is_exclusive(uuid: str) -> bool:
@@ -92,3 +97,12 @@ def free_seat(job: Sequence[Config], cards: Sequence[Card], taken: Sequence[Seat
         )
     roomy = [c for c in allowed if sum(used[c]) + needed <= c.memory and not (c.is_exclusive and used[c])]
     return Seat(min(roomy, key=lambda card: len(used[card])), needed) if roomy else None
+
+
+def seats_for(jobs: Jobs, cards: Sequence[Card], most: int) -> int:
+    """How many of them can start at once. A job that no card can hold is refused."""
+    taken: list[Seat] = []
+    for job in jobs:
+        if (seat := free_seat(job, cards, taken)) and len(taken) < most:
+            taken.append(seat)
+    return len(taken)

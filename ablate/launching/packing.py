@@ -12,6 +12,7 @@ from itertools import pairwise
 
 from ablate.config import Config, Env
 from ablate.envs import make_game
+from ablate.launching.gpus import Card, takes_a_card
 from ablate.launching.resources import gpu_memory_needed, memory_needed
 from ablate.networks.geometry import Architecture
 from ablate.sweeps.prepare import spec_of
@@ -24,6 +25,7 @@ _WEIGHT_UPDATE_S = 7e-10  # for each weight, whatever the batch
 _CHEAP_STEP_S = 5e-6
 _LEAST_WORK_S, _ENOUGH_WORK_S = 1e-4, 3e-3  # in a cohort's step: to be worth a core, and to hide the overhead
 _MOST_PACKED = 64  # beyond this the members' weights no longer fit the cache
+_MOST_ON_A_GPU = 8  # on large images
 
 
 @dataclass
@@ -49,24 +51,23 @@ class _Group:
 
 
 def pack(
-    jobs: Jobs, places: int = 1, memory: float = math.inf, insist: bool = False, card: float = math.inf
+    jobs: Jobs, places: int = 1, memory: float = math.inf, insist: bool = False, cards: Sequence[Card] = ()
 ) -> list[list[Config]]:
-    """Cohorts that keep `places` busy, fit `memory` side by side, and each fit a GPU with `card` bytes.
+    """Cohorts that keep `places` busy, fit `memory` side by side, and each fit one of `cards`.
 
     `insist` fills the places even where that costs more than it gains.
     """
 
     def is_too_large(members: list[Config]) -> bool:
         return memory_needed(members) > memory / places or (
-            card < math.inf and gpu_memory_needed(members) > card
+            takes_a_card(members, cards) and gpu_memory_needed(members) > max(card.memory for card in cards)
         )
 
     alike = defaultdict(list)
     for number, job in enumerate(jobs):
-        # On large images a cohort is no faster than its members in turn, and separate jobs spread further.
-        key = number if spec_of(job[0]).is_large else job[0].model_dump_json(exclude={"seed", "lr"})
+        key = number if _is_better_apart(job, cards) else job[0].model_dump_json(exclude={"seed", "lr"})
         alike[key, job[0].cuda_graph].append(job)
-    groups = [_group(same, is_too_large) for same in alike.values()]
+    groups = [_group(same, is_too_large, takes_a_card(same[0], cards)) for same in alike.values()]
     for _ in range(-sum(group.pieces for group in groups) % places):
         busy = sum(group.pieces for group in groups) >= places
         able = [g for g in groups if g.can_split or (insist and not busy and g.pieces < len(g.members))]
@@ -75,19 +76,26 @@ def pack(
     return [piece for group in groups for piece in group.cut()]
 
 
-def large_ones_apart(jobs: Jobs) -> list[list[Config]]:
+def _is_better_apart(job: Sequence[Config], cards: Sequence[Card]) -> bool:
+    """On large images, a CPU trains a cohort no faster than its members in turn."""
+    return spec_of(job[0]).is_large and not takes_a_card(job, cards)
+
+
+def large_ones_apart(jobs: Jobs, cards: Sequence[Card]) -> list[list[Config]]:
     """For the cores of one machine: single runs share them more evenly, end sooner and need less memory."""
     return [
         piece
         for job in jobs
-        for piece in ([[member] for member in job] if spec_of(job[0]).is_large else [job])
+        for piece in ([[member] for member in job] if _is_better_apart(job, cards) else [job])
     ]
 
 
-def _group(jobs: Jobs, is_too_large: Callable[[list[Config]], bool]) -> _Group:
+def _group(jobs: Jobs, is_too_large: Callable[[list[Config]], bool], on_gpu: bool) -> _Group:
     group = _Group([member for job in jobs for member in job])
     most = max(map(len, jobs))
-    if len(jobs) > 1:
+    if on_gpu:
+        most = _MOST_ON_A_GPU if spec_of(jobs[0][0]).is_large else _MOST_PACKED
+    elif len(jobs) > 1:
         most = max(most, min(_MOST_PACKED, int(_ENOUGH_WORK_S / group.each_s)))
     if most > 1 and is_too_large(group.members[:most]):
         most = max(1, bisect_right(range(1, most), False, key=lambda n: is_too_large(group.members[:n])))

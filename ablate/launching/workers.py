@@ -2,7 +2,7 @@
 
 import signal
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 
 from ablate.config import Config
 from ablate.interrupts import catching_signals
-from ablate.launching.gpus import Card, Seat, free_seat
+from ablate.launching.gpus import Card, Seat, free_seat, takes_a_card
 from ablate.launching.job import JobResult, run_job
 from ablate.launching.packing import share_of_a_step_s
 from ablate.launching.processes import Child, wait_for_any
@@ -27,12 +27,11 @@ class Arrangement(NamedTuple):
     jobs: list[list[Config]]
     workers: int = 1  # jobs at once
     shares: int = 1  # a job gets one of this many parts of the cores
-    cards: Sequence[Card] = ()
-    on_gpu: frozenset[int] = frozenset()  # of `jobs`
+    cards: Sequence[Card] = ()  # if a job will use one
 
 
 def run_side_by_side(arranged: Arrangement) -> list[JobResult]:
-    pool = _Pool(arranged)
+    pool = Pool(arranged)
     total, warm_up = _steps_to_go(arranged)
     step_costs = np.array([share_of_a_step_s(job) for job in arranged.jobs])
     label = f"{sum(map(len, arranged.jobs))} runs"
@@ -66,9 +65,11 @@ def _steps_to_go(arranged: Arrangement) -> tuple[np.ndarray, int]:
     return total, warm_up
 
 
-class _Pool:
-    def __init__(self, arranged: Arrangement) -> None:
-        self._arranged, self._is_stopped = arranged, False
+class Pool:
+    def __init__(
+        self, arranged: Arrangement, task: Callable[[list[Config], int], JobResult] = run_job
+    ) -> None:
+        self._arranged, self._task, self._is_stopped = arranged, task, False
         self.pending = deque(enumerate(arranged.jobs))
         self.running: dict[Child, tuple[int, Seat | None]] = {}
         self.steps = np.zeros(len(arranged.jobs), np.int64)  # that each job has made
@@ -79,13 +80,13 @@ class _Pool:
         if not self.pending or len(self.running) >= self._arranged.workers:
             return False
         (number, job), seat, environment = self.pending[0], None, {}
-        if number in self._arranged.on_gpu:
+        if takes_a_card(job, self._arranged.cards):
             taken = [seat for _, seat in self.running.values() if seat]
             if not (seat := free_seat(job, self._arranged.cards, taken)):
                 return False
             if ":" not in job[0].device:
                 environment["CUDA_VISIBLE_DEVICES"] = seat.card.name
-        self.running[Child(partial(run_job, job, self._arranged.shares), environment)] = number, seat
+        self.running[Child(partial(self._task, job, self._arranged.shares), environment)] = number, seat
         self.pending.popleft()
         return True
 

@@ -13,11 +13,8 @@ import torch
 from ablate.config import Config
 from ablate.envs.game import Spec
 from ablate.errors import UsageError, cause
-from ablate.networks.geometry import Architecture
+from ablate.learning.placement import wants_a_gpu
 from ablate.progress import say
-
-# In a batch's forward pass. A core does a whole update of this size in the time a GPU needs to launch one.
-_WORTH_A_GPU = 20_000_000
 
 
 def choose_device(config: Config, spec: Spec) -> torch.device:
@@ -25,18 +22,12 @@ def choose_device(config: Config, spec: Spec) -> torch.device:
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
         raise UsageError(f"device={name} is not possible. Choose from auto, cpu, cuda, cuda:1 and so on.")
     if name == "auto":
-        if not _is_worth_a_gpu(config, spec) or not torch.cuda.device_count():
+        if not wants_a_gpu(config, spec) or not torch.cuda.device_count():
             return torch.device("cpu")
         return _first_card_or_cpu()
     if name != "cpu" and (reason := why_no_gpu(torch.device(name).index or 0)):
         raise UsageError(f"device={name}, but {reason}. Use device=auto.")
     return torch.device(name)
-
-
-def _is_worth_a_gpu(config: Config, spec: Spec) -> bool:
-    if config.q.cls:
-        return spec.is_large
-    return Architecture.of(config, spec).multiplications * config.samples_per_update >= _WORTH_A_GPU
 
 
 @cache

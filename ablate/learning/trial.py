@@ -6,6 +6,7 @@ import torch
 from ablate.config import Config
 from ablate.envs.game import Spec
 from ablate.errors import UsageError
+from ablate.kernels import FIRST_CALLS
 from ablate.learning.build import build_agent
 from ablate.learning.device import choose_device, set_up_process
 
@@ -31,7 +32,8 @@ def try_own_parts(config: Config, spec: Spec) -> None:
                 sampler.feedback(steps, np.ones_like(agent.batch.weights))
 
     before = torch.get_rng_state()
-    agent.learn_from_batch(1)
+    for _ in range(FIRST_CALLS if device.type == "cuda" else 1):
+        agent.learn_from_batch(1)
     if not torch.equal(before, torch.get_rng_state()):
         drawing = " or ".join(filter(None, (config.head.cls, config.optimizer.cls)))
         raise UsageError(f"{drawing} draws random numbers, so runs could not repeat or resume. Remove that.")
