@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import NamedTuple
 
@@ -40,7 +41,7 @@ class Run(NamedTuple):
     steps: int  # of all members together
     evaluation_steps: int
     config: dict  # of one member, and under "seeds" how many there are
-    steps_per_s: float  # by the wall clock, of all members together, in the middle of training
+    steps_per_s: float  # by the wall clock, of the runs that train at the same time
 
 
 class Stopwatch:
@@ -73,16 +74,23 @@ def _rows(folder: Path, table: str) -> list[dict[str, str]]:
     return list(csv.DictReader((folder / f"{table}.csv").read_text().splitlines()))
 
 
+def _side_by_side(runs: dict[Path, dict]) -> list[Path]:
+    """Those under way halfway through the first to end. The speeds of runs that take turns do not add up."""
+    first = min(runs.values(), key=lambda run: run["updated"])
+    halfway = first["updated"] - first["wall_time_s"] / 2
+    return [folder for folder, run in runs.items() if run["updated"] - run["wall_time_s"] <= halfway]
+
+
 def run_ablate(line: str, where: str = ONE_CORE) -> Run:
     with TemporaryDirectory() as out:
         cost = cost_of(["-m", "ablate", *shlex.split(f"{where} {STEADY} {line}"), f"out={out}"])
         runs = {path.parent: json.loads(path.read_text()) for path in Path(out).rglob("run.json")}
         assert all(run["status"] == "finished" for run in runs.values())
         evaluated = sum(int(row["eval_steps"]) for folder in runs for row in _rows(folder, "evals"))
-        speeds = [sorted(float(row["steps_per_s"]) for row in _rows(folder, "train")) for folder in runs]
+        speeds = [[float(row["steps_per_s"]) for row in _rows(each, "train")] for each in _side_by_side(runs)]
     config = next(iter(runs.values()))["config"] | {"seeds": len(runs)}
     steps = sum(run["step"] for run in runs.values())
-    return Run(cost, steps, evaluated, config, sum(own[len(own) // 2] for own in speeds))
+    return Run(cost, steps, evaluated, config, sum(map(median, speeds)))
 
 
 def run_peer(name: str, config: dict, steps: int) -> tuple[Cost, dict[str, float]]:
