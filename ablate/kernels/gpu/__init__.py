@@ -1,0 +1,1 @@
+"""The kernels for a GPU. One launch serves a whole cohort."""
