@@ -5,7 +5,7 @@ variants: [""] # in a study: a list of override lines, each swept in turn
 per_game: null # in a study: a line of overrides for each game that needs its own
 device: auto
 threads: auto
-cuda_graph: auto
+cuda_graph: false
 checkpoint: {every_s: 300, keep: auto}
 wandb: {project: ablate, entity: null}
 

@@ -1,7 +1,5 @@
 import os
-import re
 import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -22,18 +20,3 @@ def _denormals():
     yield
     if torch := sys.modules.get("torch"):
         torch.set_flush_denormal(False)
-
-
-@pytest.fixture
-def folder(tmp_path, monkeypatch):
-    """The user's folder, holding each file that docs/extending.md prints."""
-    page = (Path(__file__).parents[1] / "docs/extending.md").read_text()
-    for name, text in re.findall(r"```(?:python|yaml)\n# (\S+)\n(.*?)```", page, re.DOTALL):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    yield tmp_path
-    for path in tmp_path.glob("*.py"):
-        sys.modules.pop(path.stem, None)

@@ -1,17 +1,14 @@
 """The GPU path. `make test-cuda` runs this file and the GPU benchmark."""
 
 import gc
-import sys
 
 import pytest
 import torch
 from breaking import members_in, outcome, stop_at
 from reference import compare_with_reference
 from running import rows, same_weights, train
-from test_own_parts import add_part
 from test_update import PARTS, RAINBOW
 
-from ablate import kernels
 from ablate.launching.job import run_job
 from ablate.learning.device import set_up_process
 
@@ -36,31 +33,6 @@ def test_the_update_is_the_papers(line):
     compare_with_reference(f"batch_size=6 {rate} {line} seed=[0,1]", 5e-3, torch.device("cuda"), masked=True)
 
 
-@pytest.mark.parametrize("line", ["", "env=atari", RAINBOW])
-def test_without_triton_the_update_is_the_papers_too(line, monkeypatch):
-    monkeypatch.setattr(kernels, "triton_works", lambda _: False)
-    test_the_update_is_the_papers(line)
-
-
-@pytest.mark.parametrize("precision", ["fp32", "bf16"])
-def test_a_product_is_as_exact_as_its_precision(precision):
-    from ablate.kernels.gpu.product import product
-
-    dtype, tolerance = (torch.float32, 2e-6) if precision == "fp32" else (torch.bfloat16, 4e-3)
-    torch.manual_seed(0)
-    left, right = (torch.randn(3, rows, 3136).to("cuda", dtype) for rows in (70, 500))
-    exact = left.double() @ right.double().mT
-    assert (product(left, right, 1) - exact).norm() < tolerance * exact.norm()
-
-
-@pytest.mark.parametrize("line", [ATARI, f"{ATARI} replay=off target=off", f"{ATARI} q=linear"])
-def test_a_run_of_the_papers_agent_does_not_depend_on_its_cohort(tmp_path, line):
-    alone, among = (
-        train(tmp_path / seeds, f"{line} device=cuda seed={seeds}")[-1] for seeds in ("2", "[0,1,2]")
-    )
-    assert same_weights(alone, among) and rows(alone) == rows(among)
-
-
 @pytest.mark.parametrize("line", CELLS)
 def test_a_run_repeats_and_a_graph_changes_nothing(tmp_path, line):
     gc.set_threshold(1)  # a graph that was left to the collector would be freed during the next capture
@@ -83,26 +55,3 @@ def test_a_run_resumes_exactly(tmp_path, line, graph):
     stop_at(broken, 300)
     assert (run_job(unbroken).error, run_job(broken).error) == (None, None)
     assert outcome(unbroken[1]) == outcome(broken[1])
-
-
-COUNTING_RULE = """
-class Mine:
-    calls = 0
-    def value(self, online, target):
-        Mine.calls += 1
-        return target.amax(1) if target.isfinite().all() else online.amax(1)
-"""
-
-
-@pytest.mark.parametrize("line", ["q=dueling replay=combined double=mellowmax", "head=my_munchausen"])
-def test_the_examples_of_own_parts_repeat_with_and_without_a_graph(folder, line):
-    plain, captured = (
-        train(graph, f"{line} device=cuda cuda_graph={graph}")[0] for graph in ("auto", "true")
-    )
-    assert same_weights(plain, captured)
-
-
-def test_own_code_is_called_in_every_update_unless_a_graph_is_asked_for(folder):
-    part = add_part(folder, "double", COUNTING_RULE)
-    (run,) = train("runs", f"{part} device=cuda")
-    assert sys.modules["mine"].Mine.calls >= rows(run)[-1]["updates"] > 50

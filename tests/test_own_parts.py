@@ -1,6 +1,7 @@
 """The examples in docs/extending.md, run from a folder outside the checkout, and parts that are wrong."""
 
 import csv
+import re
 import sys
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 import torch
 from breaking import members_in, outcome, stop_at
 from reference import compare_with_reference
-from running import SHORT, cohort_of, command, rows, same_weights, train, weights
+from running import ROOT, SHORT, cohort_of, command, rows, same_weights, train, weights
 
 from ablate import load_policy
 from ablate.errors import UsageError
@@ -17,6 +18,21 @@ from ablate.launching.preflight import check_sweep
 from ablate.storage.identity import run_folder
 
 ALL = "q=dueling replay=combined double=mellowmax"
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """The user's folder, holding each file that the page prints."""
+    page = (ROOT / "docs/extending.md").read_text()
+    for name, text in re.findall(r"```(?:python|yaml)\n# (\S+)\n(.*?)```", page, re.DOTALL):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    yield tmp_path
+    for path in tmp_path.glob("*.py"):
+        sys.modules.pop(path.stem, None)
 
 
 def add_part(folder, switch, source):

@@ -6,7 +6,7 @@ import torch
 from reference import CPU, compare_with_reference, each, random_batch
 from running import cohort_of
 
-from ablate.kernels.gpu.network import BatchedNetwork
+from ablate.kernels.batched import BatchedNetwork
 from ablate.learning import build
 from ablate.learning.build import build_learner
 from ablate.learning.transition import Transition

@@ -22,7 +22,7 @@ class Running(Section):
     out: Annotated[str, Field(min_length=1)]
     device: str
     threads: Annotated[Positive, Field(le=1024)] | Literal["auto"]
-    cuda_graph: bool | Literal["auto"] = Field(exclude=True)
+    cuda_graph: bool = Field(exclude=True)
     checkpoint: Checkpoint
     wandb: Wandb
     swept: tuple[str, ...] = Field((), exclude=True)  # the keys that its label adds to the switches

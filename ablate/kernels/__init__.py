@@ -10,9 +10,8 @@ from torch import Tensor
 
 from ablate.config import Config
 from ablate.envs.game import Spec
-from ablate.kernels.gpu.graph import WARM_UP_CALLS, Graphed
-from ablate.kernels.gpu.network import BatchedNetwork
-from ablate.kernels.gpu.trial import triton_works
+from ablate.kernels.batched import BatchedNetwork
+from ablate.kernels.cuda_graph import WARM_UP_CALLS, Graphed
 from ablate.kernels.network import CompiledNetwork
 from ablate.kernels.optimizer import CompiledOptimizer
 from ablate.kernels.recording import Recorded
@@ -29,21 +28,13 @@ def fastest_network(definition: Definition, spec: Spec, device: torch.device, th
         return Network(definition, device)
     if device.type == "cpu":
         return CompiledNetwork(definition, pixels=spec.dtype == "uint8", sparse=spec.sparse, threads=threads)
-    if not triton_works(device):
-        return BatchedNetwork(definition, device)
-    from ablate.kernels.gpu.layers import AsProducts
-
-    return BatchedNetwork(definition, device, AsProducts)
+    return BatchedNetwork(definition, device)
 
 
 def fastest_optimizer(members: Sequence[Config], online: QFunction, threads: int) -> Optimizer:
-    if online.weights.is_cpu:
-        return CompiledOptimizer(members, online, threads)
-    if not triton_works(online.weights.device):
-        return Optimizer(members, online)
-    from ablate.kernels.gpu.optimizer import FusedOptimizer
-
-    return FusedOptimizer(members, online)
+    return (
+        CompiledOptimizer(members, online, threads) if online.weights.is_cpu else Optimizer(members, online)
+    )
 
 
 def fastest_call(
@@ -52,9 +43,7 @@ def fastest_call(
     """For a function of fixed tensors that is called again and again. Its result lasts until the next call."""
     if config.optimizer.cls:  # which reads values back
         return function
-    # A user's code may branch, and a recording or a graph would go on taking the first branch.
-    is_built_in = not (config.q.cls or config.head.cls or config.double.cls)
     if device.type == "cuda":
-        wants_graph = is_built_in if config.cuda_graph == "auto" else config.cuda_graph
-        return Graphed(function) if wants_graph else function
-    return Recorded(function) if is_built_in else function
+        return Graphed(function) if config.cuda_graph else function
+    # A user's code may branch on values, and a recording would go on taking the first branch.
+    return function if config.q.cls or config.head.cls or config.double.cls else Recorded(function)

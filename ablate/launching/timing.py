@@ -81,13 +81,13 @@ def seconds_needed(members: Sequence[Config], threads: int, from_step: int = 0) 
     return len(members) * (training_s / runs + (evaluating.set_up + evaluations * evaluating.each) / players)
 
 
-def _members(settings: str, graph: bool | str, runs: int) -> list[Config]:
+def _members(settings: str, graph: bool, runs: int) -> list[Config]:
     config = Config.model_validate(json.loads(settings) | {"cuda_graph": graph})
     return [changed(config, seed=seed) for seed in range(runs)]
 
 
 @cache
-def _time_training(settings: str, graph: bool | str, runs: int, threads: int) -> _Training:
+def _time_training(settings: str, graph: bool, runs: int, threads: int) -> _Training:
     rehearsal = Rehearsal(_members(settings, graph, runs), threads)
     cohort, config = rehearsal.cohort, rehearsal.cohort.config
     learning = rehearsal.seconds_a_step(min(config.update_every * config.actors, 1000), _BUDGET_S)
@@ -96,7 +96,7 @@ def _time_training(settings: str, graph: bool | str, runs: int, threads: int) ->
 
 
 @cache
-def _time_evaluation(settings: str, graph: bool | str, runs: int, threads: int) -> _Evaluating:
+def _time_evaluation(settings: str, graph: bool, runs: int, threads: int) -> _Evaluating:
     members = _members(settings, graph, runs)
     config, spec, device = members[0], spec_of(members[0]), device_for(members[0], threads)
     learner = build_learner(members, spec, device)

@@ -79,8 +79,8 @@ class Network:
                 view.copy_(next(found).flatten())
 
     def views(self, weights: Tensor) -> dict[str, Tensor]:
-        """Each parameter, flat, with its values in the definition's order."""
-        return dict(zip(self.shapes, weights.split(self._pieces, -1)[::2], strict=True))
+        """One member's parameters, each with its values in the definition's order."""
+        return dict(zip(self.shapes, weights.split(self._pieces)[::2], strict=True))
 
     def export(self, weights: Tensor) -> dict[str, Tensor]:
         """A copy of one member's parameters, as the definition has them."""

@@ -1,1 +1,0 @@
-"""The kernels for a GPU. One launch serves a whole cohort."""
