@@ -1,5 +1,4 @@
 import json
-import re
 import shlex
 import subprocess
 import sys
@@ -160,13 +159,9 @@ def test_a_schedule_keeps_to_grahams_bounds(seconds, at_once):
 def test_the_planned_memory_is_what_a_run_takes_with_this_build_of_torch(tmp_path):
     line = f"device=cpu steps=300 out={tmp_path}"
     train(tmp_path / "compiling")
-    script = (
-        "import runpy\n"
-        "try: runpy.run_module('ablate', run_name='__main__')\n"
-        "finally: print(open('/proc/self/status').read())"
+    # Started by a small process, because a child's peak memory starts from its parent's.
+    script = "import sys, timing; print(timing.cost_of(['-m', 'ablate', *sys.argv[1:]]).peak_mb)"
+    peak = 1e6 * float(
+        subprocess.check_output([sys.executable, "-c", script, *line.split()], cwd=ROOT / "benchmarks")
     )
-    done = subprocess.run(
-        [sys.executable, "-c", script, *line.split()], cwd=ROOT, capture_output=True, text=True
-    )
-    peak = 1024 * int(re.search(r"VmHWM:\s*(\d+)", done.stdout)[1])
     assert peak == pytest.approx(memory_needed(cohort_of(line)), rel=0.15)
