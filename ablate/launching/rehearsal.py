@@ -6,11 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import torch
 
 from ablate.config import Config
 from ablate.kernels import FIRST_CALLS
-from ablate.learning.device import choose_device, set_up_process
+from ablate.learning.device import take_device
 from ablate.storage.records import Record
 from ablate.sweeps.prepare import spec_of
 from ablate.training.cohort import Cohort
@@ -43,17 +42,12 @@ def changed(config: Config, **changes: Any) -> Config:
     return config.model_copy(update=update)
 
 
-def device_for(config: Config, threads: int) -> torch.device:
-    device = choose_device(config, spec_of(config))
-    set_up_process(device, threads, bool(config.q.cls))
-    return device
-
-
 class Rehearsal:
     """Once made, it is learning at the final epsilon. It stops before it would write anything."""
 
     def __init__(self, members: Sequence[Config], threads: int) -> None:
-        config, device = members[0], device_for(members[0], threads)
+        config = members[0]
+        device = take_device(config, spec_of(config), threads)
         warm_up = max(_WARM_UP_STEPS, config.actors)
         endless = {
             "steps": 10**12,

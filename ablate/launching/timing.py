@@ -12,17 +12,10 @@ from ablate.config import Config
 from ablate.envs.lanes import Lanes, evaluation_width
 from ablate.kernels import FIRST_CALLS
 from ablate.launching.alike import first_alike
-from ablate.launching.rehearsal import (
-    HELD_OUT,
-    Enough,
-    Rehearsal,
-    Stopwatch,
-    changed,
-    device_for,
-)
+from ablate.launching.rehearsal import HELD_OUT, Enough, Rehearsal, Stopwatch, changed
 from ablate.learning.acting import QValues
 from ablate.learning.build import build_learner
-from ablate.learning.device import choose_device
+from ablate.learning.device import choose_device, take_device
 from ablate.sweeps.prepare import spec_of
 from ablate.training.evaluation import Evaluation
 
@@ -98,7 +91,8 @@ def _time_training(settings: str, graph: bool, runs: int, threads: int) -> _Trai
 @cache
 def _time_evaluation(settings: str, graph: bool, runs: int, threads: int) -> _Evaluating:
     members = _members(settings, graph, runs)
-    config, spec, device = members[0], spec_of(members[0]), device_for(members[0], threads)
+    config, spec = members[0], spec_of(members[0])
+    device = take_device(config, spec, threads)
     learner = build_learner(members, spec, device)
     q_values = QValues(config, learner.online, learner.head.q_values)
     watch = Stopwatch()

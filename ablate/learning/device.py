@@ -50,6 +50,13 @@ def why_no_gpu(index: int = 0) -> str | None:
     return None
 
 
+def take_device(config: Config, spec: Spec, threads: int) -> torch.device:
+    """Choose the device, and set this process up to train on it."""
+    device = choose_device(config, spec)
+    set_up_process(device, threads, bool(config.q.cls))
+    return device
+
+
 def set_up_process(device: torch.device, threads: int, own_network: bool = False) -> None:
     # Only a user's network gives torch enough to share out, and its threads may change the rounding.
     torch.set_num_threads(threads if own_network and device.type == "cpu" else 1)

@@ -11,7 +11,7 @@ from ablate.config import Config
 from ablate.envs.game import GameChanged
 from ablate.errors import cause
 from ablate.interrupts import StopRequest
-from ablate.learning.device import choose_device, set_up_process
+from ablate.learning.device import take_device
 from ablate.progress import Progress, say
 from ablate.storage.archive import Damaged
 from ablate.storage.files import replacing
@@ -64,8 +64,7 @@ def _train_together(
     records = [Record(member, config.device, threads) for member in members]
     with closing(Mirror(stop)) as mirror:
         try:
-            device = choose_device(config, spec_of(config))
-            set_up_process(device, threads, bool(config.q.cls))
+            device = take_device(config, spec_of(config), threads)
             for record in records:
                 record.device = torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
             cohort = Cohort(records, device, threads)
