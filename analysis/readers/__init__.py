@@ -30,8 +30,13 @@ def read(inputs: Sequence[PathArgument | pd.DataFrame], options: Options) -> Inp
     reading = Reading(notes=selection.notes)
     reading += _read_folders(selection, options)
     reading += read_files(sources, options)
-    if not study and (study := saved_study(reading)):
+    if not study and (study := saved_study(reading, selection.passed_over)):
         options = options.over(study.options)
+    if not study and selection.passed_over:
+        reading.notes.append(
+            "These runs are not just those of one study, so no study's comparisons or labels apply. For a "
+            f"study's own report, name its record alone: {listing(s.path for s in selection.passed_over)}."
+        )
     logs, reading.logs = reading.logs, []
     reading += name_logs(logs, options)
     if not reading.sources and not (study and study.tuning):

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from analysis.model.errors import InputError, listing
@@ -34,10 +34,10 @@ def saved_text(record: Record) -> str:
     return json.dumps(saved, ensure_ascii=False)
 
 
-def saved_study(reading: Reading) -> StoredStudy | None:
-    """The study that the saved files among the inputs share. A table may not make us open other files."""
+def saved_study(reading: Reading, of_folders: Sequence[StoredStudy]) -> StoredStudy | None:
+    """The study that the saved files and the folders' records share. A table may not make us open other files."""
     studies = [_parsed(path, text) for path, text in reading.saved_records]
-    if not studies:
+    if not studies or any(_question(other) != _question(studies[0]) for other in of_folders):
         return None
     if any(_question(other) != _question(studies[0]) for other in studies):
         reading.notes.append(

@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
-from analysis.model.errors import InputError, count, listing
+from analysis.model.errors import InputError, count
 from analysis.model.records import Baseline, Record, Search
 from analysis.model.runs import Run
 from analysis.model.settings import key_name, settings_of
@@ -82,6 +82,7 @@ class Selection:
     # Each run that a study measures, and the settings that a search chose for it.
     measured: dict[Inode, frozenset[str]] = field(default_factory=dict)
     followed: StoredStudy | None = None
+    passed_over: list[StoredStudy] = field(default_factory=list)  # as not exactly one has all the runs
     notes: list[str] = field(default_factory=list)
 
 
@@ -121,11 +122,8 @@ def select_runs(sources: Sources) -> Selection:
     covering = [study for study in offered if selection.folders.keys() <= study.runs.keys()]
     if len(covering) == 1:
         selection.followed = covering[0]
-    elif offered:
-        selection.notes.append(
-            f"These runs are not just those of one study, so no study's comparisons or labels apply. For a "
-            f"study's own report, name its record alone: {listing(study.path for study in offered)}."
-        )
+    else:
+        selection.passed_over = offered
     return selection
 
 

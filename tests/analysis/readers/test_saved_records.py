@@ -51,6 +51,17 @@ def test_two_files_keep_the_question_only_if_they_share_it(tmp_path, other, comp
     assert any("different studies" in note for note in study.notes) == (comparisons == 2)
 
 
+@pytest.mark.parametrize(("other", "comparisons"), [(OPTIONS, 1), ({"margin": 3}, 2)])
+def test_a_file_beside_folders_keeps_its_question_only_if_their_studies_share_it(
+    tmp_path, other, comparisons
+):
+    for name, seeds in (("b", range(4, 6)), ("c", range(6, 8))):
+        saved(tmp_path / "folders" / name, other, seeds)[1].unlink()
+    study = analysis.load(saved(tmp_path / "a")[1], tmp_path / "folders")
+    assert len(primary(study)) == comparisons and set(study.cells["n"]) == {8}
+    assert any("no study's comparisons" in note for note in study.notes) == (comparisons == 2)
+
+
 def test_the_file_keeps_the_studys_baselines_but_not_their_path(tmp_path):
     (baselines := tmp_path / "mine.csv").write_text("game,random,human\na,0,10\nb,0,40\nunplayed,1,\n")
     finals = {"on": 9, "off": 5}
